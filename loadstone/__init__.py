@@ -1,0 +1,1 @@
+"""Loadstone: from a YAML spec to verified, versioned, memory-mapped rows."""

@@ -1,0 +1,1 @@
+"""Datasets, and all that is done with them."""

@@ -1,0 +1,75 @@
+"""Every error that Loadstone raises on purpose. A message says what went wrong, where, and what to do."""
+
+from collections.abc import Iterable
+
+
+class LoadstoneError(Exception):
+    """The root of Loadstone's errors."""
+
+
+class UsageError(LoadstoneError, ValueError):
+    """An argument is unknown, invalid or cannot be honoured."""
+
+
+class NotFoundError(LoadstoneError, FileNotFoundError):
+    """A dataset, file or archive member does not exist."""
+
+
+class SpecError(LoadstoneError, ValueError):
+    """A spec or its lock is invalid."""
+
+
+class DataError(LoadstoneError, ValueError):
+    """A file is broken or ambiguous, or a value does not fit its type."""
+
+
+class LimitError(DataError):
+    """An input is past one of the stated limits."""
+
+
+class DownloadError(LoadstoneError, ConnectionError):
+    """A file could not be fetched."""
+
+
+class ChecksumError(DownloadError):
+    """The bytes or rows that came are not the ones expected."""
+
+
+class CacheError(LoadstoneError, OSError):
+    """The cache cannot be read or written."""
+
+
+class MissingExtraError(LoadstoneError, ImportError):
+    """A feature needs a package that is not installed."""
+
+
+def close_matches(word: str, choices: Iterable[str], limit: int = 3) -> list[str]:
+    """The choices that `word` may be a slip for, best first."""
+    from difflib import get_close_matches
+
+    by_folded = {choice.casefold(): choice for choice in choices}
+    folded = word.casefold()
+    matches = get_close_matches(folded, by_folded, limit)
+    matches += [choice for choice in by_folded if folded and folded in choice and choice not in matches]
+    return [by_folded[match] for match in matches[:limit]]
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence for an unknown name: its close matches, or else the first few choices."""
+    choices = list(choices)
+    if matches := close_matches(word, choices):
+        return f"Did you mean {' or '.join(map(repr, matches))}?"
+    return f"Choose from {some(choices)}." if choices else "There are none to choose from."
+
+
+def some(items: Iterable[object], limit: int = 8) -> str:
+    """The first few items, and a count of the rest."""
+    items = list(items)
+    rest = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return ", ".join(map(repr, items[:limit])) + rest
+
+
+def brief(value: object, limit: int = 80) -> str:
+    """A value's repr, cut to fit in a message."""
+    text = repr(value)
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."

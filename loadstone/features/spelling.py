@@ -1,0 +1,12 @@
+"""How a file writes typed values as text."""
+
+from typing import NamedTuple
+
+
+class Spelling(NamedTuple):
+    """What the options say. None leaves it to the usual spellings, of which an ambiguous one is an error."""
+
+    decimal: str | None = None
+    thousands: str | None = None
+    date_format: str | None = None
+    dayfirst: bool | None = None

@@ -1,0 +1,43 @@
+"""What is known about a dataset, beside its rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from loadstone.features import Features
+
+
+@dataclass
+class SplitInfo:
+    name: str
+    num_examples: int | None = None
+    num_bytes: int | None = None
+
+
+@dataclass
+class DatasetInfo:
+    """A dataset's card, and the record of what it was built from."""
+
+    description: str = ""
+    citation: str = ""
+    homepage: str = ""
+    license: str = ""
+    features: Features | None = None
+    builder_name: str | None = None
+    dataset_name: str | None = None
+    config_name: str | None = None
+    version: str | None = None
+    params: dict[str, str] = field(default_factory=dict)
+    """The spec's parameters, resolved: never `latest`."""
+    splits: dict[str, SplitInfo] = field(default_factory=dict)
+    download_checksums: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For each source file, by redacted URL or path: its `num_bytes`, and its `checksum` as `algorithm:hex`."""
+    verified: bool = True
+    """False when rows were kept from a file that was not read to its end, and so could not be checked."""
+
+    @property
+    def download_size(self) -> int | None:
+        sizes = [file["num_bytes"] for file in self.download_checksums.values()]
+        return None if None in sizes else sum(sizes)

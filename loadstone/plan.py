@@ -1,0 +1,90 @@
+"""A Plan: a request resolved to exact files and a way to read them. Frozen, picklable, free of templates."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from loadstone.features import Features
+    from loadstone.info import DatasetInfo
+
+
+def is_url(location: str) -> bool:
+    return re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", location) is not None
+
+
+def redact(location: str) -> str:
+    """A URL or path that is safe to show or store: without user, password or query values."""
+    if not is_url(location):
+        return location
+    address, mark, query = re.sub(r"://[^/]*@", "://", location, count=1).partition("?")
+    return address + mark + "&".join(f"{pair.partition('=')[0]}=..." * ("=" in pair) for pair in query.split("&"))
+
+
+class Resource(NamedTuple):
+    """One file, as its publisher serves it or as it lies on disk."""
+
+    location: str
+    """A URL or an absolute path."""
+    mirrors: tuple[str, ...] = ()
+    digest: str | None = None
+    """What the bytes must hash to, as `algorithm:hex`: from the lock, or else from the publisher."""
+    size: int | None = None
+    locked: bool = False
+    revalidate: bool = False
+    """Ask the server whether it changed at each load (a bare URL), rather than pinning it on first use."""
+    anonymous: bool = False
+    """Send no credentials: the URL comes from a remote spec."""
+
+
+class Input(NamedTuple):
+    """A resource, or the members of it that match a pattern: one glob for each level of nested archives."""
+
+    resource: Resource
+    members: tuple[str, ...] = ()
+
+
+class Part(NamedTuple):
+    """Inputs that are read by one call of a builder, and committed together."""
+
+    inputs: tuple[Input, ...]
+    rows: int | None = None
+    """The row count in the lock."""
+
+
+class ColumnRules(NamedTuple):
+    """Declarative edits to a builder's rows, applied in the order of these fields."""
+
+    captures: str | None = None
+    """A regular expression searched in each file's path. Its named groups become text columns."""
+    constants: tuple[tuple[str, str | None], ...] = ()
+    rename: tuple[tuple[str, str], ...] = ()
+    where: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Keep the rows in which each of these columns, as text, is one of its values."""
+    drop: tuple[str, ...] = ()
+    row_number: str | None = None
+    """The column that counts a source's rows from zero."""
+
+
+class Source(NamedTuple):
+    """A named, ordered list of parts. Splits are views over sources."""
+
+    parts: tuple[Part, ...]
+    options: Mapping[str, Any]
+    """The builder's options, as JSON values that have passed its schema."""
+    columns: ColumnRules = ColumnRules()
+    rows: int | None = None
+    """The row count in the lock."""
+
+
+class Plan(NamedTuple):
+    info: DatasetInfo
+    builder: str
+    """A registered name, or the absolute path of a script."""
+    sources: Mapping[str, Source]
+    splits: Mapping[str, str]
+    """Each split as an expression over the sources, such as `train[:98%]`."""
+    features: Features | None = None
+    """The declared features. Without them, types are settled over every row of every source."""

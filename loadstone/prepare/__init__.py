@@ -1,0 +1,1 @@
+"""Run a Plan: into the cache, or as a stream of batches."""

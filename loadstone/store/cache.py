@@ -1,0 +1,67 @@
+"""The cache folder: where each kind of file lives, and the locks that keep writers from doing work twice."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple, Self
+
+from loadstone import settings
+from loadstone.errors import CacheError, LoadstoneError
+from loadstone.store.records import read_record, write_record
+
+_WRITE_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM, errno.EIO}
+
+
+class Cache(NamedTuple):
+    """One cache folder. Each kind of file has a subfolder, a "shelf"."""
+
+    root: str
+
+    @classmethod
+    def at(cls, folder: str | os.PathLike[str] | None = None) -> Self:
+        """The cache in `folder`, or the default one."""
+        return cls(os.path.abspath(os.path.expanduser(folder or settings.cache_dir())))
+
+    def path(self, shelf: str, name: str = "") -> str:
+        return os.path.join(self.root, shelf, name)
+
+    def read(self, shelf: str, key: str) -> Any:
+        """The record under `key`, or None."""
+        return read_record(self.path(shelf, f"{key}.json"))
+
+    def write(self, shelf: str, key: str, body: Any) -> None:
+        with self.writing():
+            write_record(self.path(shelf, f"{key}.json"), body)
+
+    def remember(self, shelf: str, key: str, body: Any) -> None:
+        """Write a record that only saves time, so that a read-only or full cache is no error."""
+        with suppress(OSError):
+            self.write(shelf, key, body)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Explain the errors of writes to this cache."""
+        try:
+            yield
+        except OSError as error:
+            if isinstance(error, LoadstoneError) or error.errno not in _WRITE_FAULTS:
+                raise
+            raise CacheError(
+                f"Cannot write to the cache at {self.root}: {os.strerror(error.errno)}. Make room or fix its "
+                "permissions, or choose another folder with LOADSTONE_CACHE or cache_dir=."
+            ) from error
+
+    @contextmanager
+    def lock(self, key: str) -> Iterator[None]:
+        """Wait for others who work on `key`. Only time depends on this, never correctness."""
+        from filelock import FileLock
+
+        lock = FileLock(self.path("locks", f"{key}.lock"), poll_interval=0.02)
+        with self.writing():
+            os.makedirs(self.path("locks"), exist_ok=True)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()

@@ -1,0 +1,70 @@
+"""Small JSON records in the cache. Each is replaced atomically and checks itself, so damage reads as absence."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import xxhash
+
+from loadstone.errors import CacheError
+
+FORMAT = 1
+TEMPORARY_SUFFIX = ".tmp"
+
+
+def key_of(*values: Any) -> str:
+    """The cache key of some JSON values. The order of an object's keys counts."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(values, separators=(",", ":")).encode())
+
+
+def hash_file(path: str) -> str:
+    hasher = xxhash.xxh3_128()
+    with open(path, "rb", buffering=0) as file:
+        # Small enough to be hashed from the processor's cache.
+        block = memoryview(bytearray(min(os.fstat(file.fileno()).st_size + 1, 1 << 19)))
+        while size := file.readinto(block):
+            hasher.update(block[:size])
+    return hasher.hexdigest()
+
+
+@contextmanager
+def temporary_path(folder: str) -> Iterator[str]:
+    """A fresh name in `folder`. Whatever still has that name afterwards is removed."""
+    os.makedirs(folder, exist_ok=True)
+    # Not tempfile, whose files ignore the umask and so cannot be shared.
+    path = os.path.join(folder, f".{os.urandom(12).hex()}{TEMPORARY_SUFFIX}")
+    try:
+        yield path
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+
+
+def write_record(path: str, body: Any) -> None:
+    """Write two lines: a header with the format and the body's hash, then the body."""
+    text = json.dumps(body, separators=(",", ":")).encode()
+    header = json.dumps({"format": FORMAT, "xxh3": xxhash.xxh3_128_hexdigest(b"%d%b" % (FORMAT, text))})
+    with temporary_path(os.path.dirname(path)) as draft:
+        with open(draft, "wb") as file:
+            file.write(b"%b\n%b\n" % (header.encode(), text))
+        os.replace(draft, path)
+
+
+def read_record(path: str) -> Any:
+    """A record's body, or None when it is missing or damaged."""
+    try:
+        with open(path, "rb") as file:
+            header, text = json.loads(file.readline()), file.read().removesuffix(b"\n")
+        version = header["format"]
+        if header["xxh3"] != xxhash.xxh3_128_hexdigest(b"%d%b" % (version, text)):
+            return None
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        return None
+    if version > FORMAT:
+        raise CacheError(
+            f"{path} has cache format {version}, and this Loadstone reads up to format {FORMAT}. "
+            "Upgrade Loadstone, or set LOADSTONE_CACHE to another folder."
+        )
+    return json.loads(text)

@@ -1,0 +1,66 @@
+import ipaddress
+import os
+import socket
+from pathlib import Path
+
+import pytest
+
+from loadstone.progress import disable_progress_bars
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+disable_progress_bars()
+
+
+@pytest.fixture(autouse=True)
+def cache_dir(tmp_path_factory, monkeypatch):
+    """Every test has an empty cache of its own, and none of the user's settings."""
+    for name in [name for name in os.environ if name.startswith("LOADSTONE_")]:
+        monkeypatch.delenv(name)
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("LOADSTONE_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    """Fail a test at its first attempt to reach, or look up, another machine."""
+
+    def check(host):
+        if host not in (None, "", "localhost", socket.gethostname()):
+            try:
+                local = ipaddress.ip_address(host).is_loopback
+            except ValueError:
+                local = False
+            if not local:
+                pytest.fail(f"Tests may only use loopback, not {host}")
+
+    lookup, connect = socket.getaddrinfo, socket.socket.connect
+
+    def checked_lookup(host, *args, **kwargs):
+        check(host)
+        return lookup(host, *args, **kwargs)
+
+    def checked_connect(self, address):
+        if self.family != socket.AF_UNIX:
+            check(address[0])
+        return connect(self, address)
+
+    monkeypatch.setattr(socket, "getaddrinfo", checked_lookup)
+    monkeypatch.setattr(socket.socket, "connect", checked_connect)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real files and reference cases, which lies beside the checkout."""
+    if not SHARED.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs the reference files in {SHARED}")
+    return SHARED
+
+
+@pytest.fixture
+def mirror(shared, monkeypatch):
+    """The real files stand in for their publishers."""
+    monkeypatch.setenv("LOADSTONE_MIRROR", str(shared / "sources" / "files"))
+    monkeypatch.setenv("LOADSTONE_OFFLINE", "1")
+    return shared / "sources" / "files"
