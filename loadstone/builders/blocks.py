@@ -1,0 +1,188 @@
+"""Text files as blocks of UTF-8 bytes that can be parsed in parallel, and the way back from a byte to its line.
+
+Every offset counts the bytes that `open_utf8` gives, so it is the same whatever the file's encoding.
+"""
+
+import codecs
+import io
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO, NamedTuple
+
+from loadstone.errors import DataError, LimitError, UsageError
+from loadstone.fetch.file import File
+
+MAX_RECORD_BYTES = 1 << 30
+BLOCK_BYTES = 4 << 20
+# Blocks start small and grow, so that the head of a stream reads little.
+FIRST_BLOCK_BYTES = 256 << 10
+
+
+class Block(NamedTuple):
+    """Whole records, and the offset of their first byte."""
+
+    data: bytearray
+    offset: int
+
+
+class _Rejoined(io.RawIOBase):
+    """Bytes already read from a stream, then the rest of it."""
+
+    def __init__(self, head: bytes, stream: Any) -> None:
+        self.head = head
+        self.stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not self.head:
+            return int(self.stream.readinto(buffer))
+        count = min(len(buffer), len(self.head))
+        buffer[:count], self.head = self.head[:count], self.head[count:]
+        return count
+
+    def close(self) -> None:
+        self.stream.close()
+        super().close()
+
+
+class _Transcoded(_Rejoined):
+    """A text stream as UTF-8."""
+
+    def __init__(self, file: File, text: io.TextIOWrapper) -> None:
+        super().__init__(b"", text)
+        self.file = file
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            self.head = self.head or self.stream.read(1 << 16).encode()
+        except UnicodeError as error:
+            raise DataError(
+                f"{self.file.name} is not valid {self.stream.encoding} ({getattr(error, 'reason', error)}). "
+                "Set encoding= to the one that it was saved in."
+            ) from None
+        return super().readinto(buffer) if self.head else 0
+
+
+def open_utf8(file: File, encoding: str | None = None) -> BinaryIO:
+    """A file's text as UTF-8 without a byte order mark. Bytes that claim to be UTF-8 are passed on unchecked."""
+    try:
+        "\n".encode(encoding or "utf-8")
+    except LookupError:
+        raise UsageError(f"Unknown encoding {encoding!r}. Use a name such as 'utf-8' or 'cp1252'.") from None
+    stream, head = _peek(file.open(), 4)
+    encoding = encoding or json.detect_encoding(head)
+    if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
+        text = io.TextIOWrapper(io.BufferedReader(_Rejoined(head, stream)), encoding, newline="")
+        stream, head = _peek(io.BufferedReader(_Transcoded(file, text)), 4)
+    return io.BufferedReader(_Rejoined(head.removeprefix(codecs.BOM_UTF8), stream))
+
+
+def _peek(stream: BinaryIO, count: int) -> tuple[BinaryIO, bytes]:
+    head = b""
+    try:
+        while len(head) < count and (more := stream.read(count - len(head))):
+            head += more
+    except BaseException:
+        stream.close()
+        raise
+    return stream, head
+
+
+def after_last_line(data: bytearray, start: int) -> int:
+    """Where the last whole line ends, or 0. A CR at the very end may yet be followed by its LF."""
+    start = max(start - 1, 0)
+    feed = data.rfind(b"\n", start)
+    return max(feed, data.rfind(b"\r", max(feed, start), len(data) - 1)) + 1
+
+
+def line_blocks(
+    file: File,
+    encoding: str | None = None,
+    size: int = BLOCK_BYTES,
+    cut: Callable[[bytearray, int], int] = after_last_line,
+) -> Iterator[Block]:
+    """All of a file, in blocks of about `size` bytes that end where a line does: after LF, CRLF or a lone CR.
+
+    `cut(data, start)` may end them elsewhere. It gives a block's length, or 0 to read on. It has seen `data[:start]`.
+    """
+    step = min(FIRST_BLOCK_BYTES, size)
+    data, offset = bytearray(), 0
+    with open_utf8(file, encoding) as stream:
+        while True:
+            start = len(data)
+            data = _extended(data, stream, step)
+            if len(data) < start + step:
+                break
+            step = min(step * 4, size)
+            if end := cut(data, start):
+                rest = data[end:]
+                del data[end:]
+                yield Block(data, offset)
+                data, offset = rest, offset + end
+            elif len(data) > MAX_RECORD_BYTES:
+                raise record_too_large(file, encoding, offset)
+    if data:
+        yield Block(data, offset)
+
+
+def _extended(data: bytearray, stream: Any, count: int) -> bytearray:
+    """`data` and up to `count` more bytes. A short start is copied; a long one grows in place."""
+    start = len(data)
+    if start > count:
+        data += stream.read(count)
+        return data
+    block = bytearray(start + count)
+    block[:start] = data
+    with memoryview(block) as view:
+        end = start + stream.readinto(view[start:])
+    del block[end:]
+    return block
+
+
+def count_lines(data: bytes | bytearray, end: int | None = None) -> int:
+    """The number of line ends in `data[:end]`."""
+    return data.count(b"\n", 0, end) + data.count(b"\r", 0, end) - data.count(b"\r\n", 0, end)
+
+
+def line_at(file: File, encoding: str | None, offset: int) -> int:
+    """The physical line, from 1, of the byte at `offset`. It reads the file again, so it is for errors."""
+    line, last = 1, b""
+    with open_utf8(file, encoding) as stream:
+        while offset and (data := stream.read(min(offset, BLOCK_BYTES))):
+            line += count_lines(data) - (last == b"\r" and data.startswith(b"\n"))
+            offset, last = offset - len(data), data[-1:]
+    return line
+
+
+def record_too_large(file: File, encoding: str | None, offset: int) -> LimitError:
+    """The error for a record, starting at `offset`, that is past the limit."""
+    return LimitError(
+        f"{file.name}, line {line_at(file, encoding, offset)}: a record is longer than the limit of "
+        f"{MAX_RECORD_BYTES >> 20:,} MiB. Check the file's format, or split the record."
+    )
+
+
+def not_utf8(file: File, encoding: str | None, offset: int) -> DataError:
+    """The error for a byte at `offset` that is not UTF-8."""
+    return DataError(
+        f"{file.name}, line {line_at(file, encoding, offset)}: the text is not valid UTF-8. "
+        "Set encoding= to the one that it was saved in, such as encoding='cp1252'."
+    )
+
+
+def check_utf8(file: File, encoding: str | None, block: Block) -> None:
+    """Raise `not_utf8` at a block's first bad byte. Good blocks are checked without a copy."""
+    if block.data.isascii():
+        return
+    import pyarrow as pa
+
+    bounds = pa.py_buffer(memoryview(bytes(8) + len(block.data).to_bytes(8, "little")))
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, [None, bounds, pa.py_buffer(block.data)]).validate(full=True)
+    except pa.ArrowInvalid:
+        try:
+            block.data.decode()
+        except UnicodeDecodeError as error:
+            raise not_utf8(file, encoding, block.offset + error.start) from None
