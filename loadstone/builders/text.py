@@ -1,0 +1,46 @@
+"""Plain text: a row for each line, paragraph or file."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+from loadstone.builders.base import Builder, Chunk
+from loadstone.builders.places import counted
+from loadstone.features import Features, Value
+from loadstone.fetch.file import File
+
+
+class TextBuilder(Builder):
+    """Reads text into one column. LF, CRLF and CR all end a line, and all become LF where they are kept."""
+
+    options_schema: ClassVar[Mapping[str, Any]] = {
+        "type": "object",
+        "additionalProperties": False,
+        "properties": {
+            "sample_by": {"enum": ["line", "paragraph", "document"]},
+            "keep_linebreaks": {"type": "boolean"},
+            "encoding": {"type": "string"},
+        },
+    }
+
+    @property
+    def column(self) -> str:
+        """The column is `text`, unless one other column is declared."""
+        return next(iter(self.wanted)) if self.wanted and len(self.wanted) == 1 else "text"
+
+    def known_features(self) -> Features:
+        return Features({self.column: Value("string")})
+
+    def read_file(self, file: File) -> Iterator[Chunk]:
+        import pyarrow as pa
+
+        from loadstone.builders import text_units
+
+        unit, encoding = self.options.get("sample_by", "line"), self.options.get("encoding")
+        if unit == "line":
+            arrays = text_units.lines(file, encoding, keep_ends=self.options.get("keep_linebreaks", False))
+        else:
+            arrays = (text_units.paragraphs if unit == "paragraph" else text_units.document)(file, encoding)
+        before = 0
+        for array in arrays:
+            yield Chunk(pa.Table.from_arrays([array], [self.column]), file, counted(unit, before))
+            before += len(array)

@@ -1,0 +1,97 @@
+"""Plans for people's own files: `load_dataset("csv", data_files=...)`, a folder, a file, a glob or a URL."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from loadstone.builders.lookup import builder_class, builder_names
+from loadstone.errors import UsageError, some
+from loadstone.info import DatasetInfo
+from loadstone.plan import Input, Part, Plan, Source, is_url, redact
+from loadstone.registry import discovery
+from loadstone.registry.finder import Finder
+from loadstone.registry.listing import GLOB, Entry, join
+from loadstone.registry.options import check_options
+
+if TYPE_CHECKING:
+    from loadstone.features import Features
+    from loadstone.fetch.fetcher import Fetcher
+
+# Small local files share a part, because each part costs a few cache files.
+PART_BYTES = 32 << 20
+PART_FILES = 256
+
+_ALIASES = {"tsv": "csv", "jsonl": "json"}
+
+
+def names_files(path: str) -> bool:
+    """Whether `path` is a format, or a folder, file, glob or URL of data, rather than a spec or a spec's name."""
+    if re.search(r"\.ya?ml$", path.partition("?")[0] if is_url(path) else path, re.IGNORECASE):
+        return False
+    return (
+        is_url(path)
+        or os.path.exists(os.path.expanduser(path))
+        or bool(GLOB.search(path) or discovery.format_of(path) or discovery.is_archive(path))
+        or _format_named(path) is not None
+    )
+
+
+def plan_files(
+    path: str,
+    data_files: Any,
+    data_dir: str | os.PathLike[str] | None,
+    options: Mapping[str, Any],
+    features: Features | None,
+    fetcher: Fetcher,
+) -> Plan:
+    """Find the files, their format and their splits. A warning names any files that are left out."""
+    format = _format_named(path)
+    if format and data_files is None and data_dir is None:
+        raise UsageError(f"Say which files to read, as in load_dataset({path!r}, data_files='path/to/file').")
+    base = "" if format else join("", path)
+    if data_dir is not None:
+        base = join(base, os.fspath(data_dir))
+    finder = Finder(fetcher, format)
+    splits = finder.discover(base) if data_files is None else finder.gather(data_files, base)
+    format = format or _one_format(entry.name for files in splits.values() for entry in files)
+    builder = builder_class(format)
+    if path == "tsv" and not {"sep", "delimiter"} & options.keys():
+        options = {**options, "sep": "\t"}
+    options = check_options(builder, options)
+    finder.warn()
+    sources = {split: Source(tuple(_parts(files, builder.together)), options) for split, files in splits.items()}
+    name = format if _format_named(path) else os.path.basename(redact(path).partition("?")[0].rstrip("/"))
+    info = DatasetInfo(builder_name=format, dataset_name=name, config_name="default")
+    return Plan(info, format, sources, {split: split for split in sources}, features)
+
+
+def _format_named(path: str) -> str | None:
+    name = _ALIASES.get(path, path)
+    return name if name.isidentifier() and name in builder_names() else None
+
+
+def _one_format(names: Iterable[str]) -> str:
+    examples = {discovery.format_of(name): name for name in names}
+    if len(examples) == 1 and (format := next(iter(examples))):
+        return format
+    raise UsageError(
+        f"Cannot tell one format from the names {some(examples.values())}. "
+        "Name the format, as in load_dataset('csv', data_files=...)."
+    )
+
+
+def _parts(entries: Sequence[Entry], together: bool) -> Iterator[Part]:
+    """Runs of small local files, and each other file alone."""
+    inputs: list[Input] = []
+    filled = 0
+    for entry in entries:
+        size = PART_BYTES + 1 if entry.size is None or is_url(entry.resource.location) else entry.size
+        if inputs and not together and (filled + size > PART_BYTES or len(inputs) == PART_FILES):
+            yield Part(tuple(inputs))
+            inputs, filled = [], 0
+        inputs.append(Input(entry.resource))
+        filled += size
+    yield Part(tuple(inputs))

@@ -1,0 +1,154 @@
+"""Which files of a folder are its data, in what format and in which splits: from their relative paths alone."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+# The order breaks ties, both between formats and between copies of one file.
+FORMATS = {
+    "parquet": "parquet",
+    "geoparquet": "parquet",
+    "pq": "parquet",
+    "arrow": "arrow",
+    "arrows": "arrow",
+    "feather": "arrow",
+    "ipc": "arrow",
+    "jsonl": "json",
+    "ndjson": "json",
+    "json": "json",
+    "csv": "csv",
+    "tsv": "csv",
+    "xlsx": "xlsx",
+    "xlsm": "xlsx",
+    "txt": "text",
+}
+KEYWORDS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "dev", "val"), "validation"),
+    **dict.fromkeys(("test", "testing", "eval", "evaluation"), "test"),
+}
+
+PAPERWORK = "named like a description of the data"
+
+_COMPRESSION = re.compile(r"(\.(gz|gzip|bz2|xz|zst|zstd))+$", re.IGNORECASE)
+_ARCHIVE = re.compile(r"\.(zip|tar|tgz|tbz2|txz)$", re.IGNORECASE)
+_HIDDEN = re.compile(r"(^|/)(\.|~\$|__[^/]*/|_(temporary|delta_log)/|_(SUCCESS|metadata|common_metadata)$)")
+_PAPERWORK = re.compile(
+    r"(^|/)((readme|licen[cs]e|changelog)(\.(md|rst|txt))?|(config|dataset_(infos?|dict))\.json|dummy_data\.zip)$",
+    re.IGNORECASE,
+)
+_SHARD = re.compile(r"data/(\w+(?:\.\w+)*)-\d{5}-of-\d{5}[^/]*\.[^/]*")
+
+
+class Layout(NamedTuple):
+    """What `discover` made of some paths."""
+
+    format: str | None
+    splits: dict[str, list[str]]
+    left_out: dict[str, list[str]]
+    """For each reason, the paths that it applies to."""
+
+
+def plain_name(path: str) -> str:
+    """A path without the suffixes of compression and of an archive: `a.csv` for `a.csv.gz` and `a.csv.zip`."""
+    return _ARCHIVE.sub("", _COMPRESSION.sub("", path))
+
+
+def extension(path: str) -> str:
+    _, dot, suffix = plain_name(path).rpartition("/")[2].rpartition(".")
+    return suffix.lower() if dot else ""
+
+
+def format_of(path: str) -> str | None:
+    """The builder that a file's name calls for."""
+    return FORMATS.get(extension(path))
+
+
+def is_archive(path: str) -> bool:
+    return _ARCHIVE.search(_COMPRESSION.sub("", path)) is not None
+
+
+def is_hidden(path: str) -> bool:
+    """Whether a program left this for itself, so that nobody would look for its rows."""
+    return _HIDDEN.search(path) is not None
+
+
+def is_paperwork(path: str) -> bool:
+    """Whether this describes the data beside it."""
+    return _PAPERWORK.search(path) is not None
+
+
+def keyword_split(name: str) -> str | None:
+    """The split that a name calls for, unless it calls for none or for several, as `train_test` does."""
+    splits = {KEYWORDS[word] for word in re.split(r"[-._ 0-9]+", name.lower()) if word in KEYWORDS}
+    return splits.pop() if len(splits) == 1 else None
+
+
+def discover(paths: Iterable[str], format: str | None = None) -> Layout:
+    """Choose a folder's data files and sort them into splits. No file is in two, and none is dropped unnamed."""
+    chosen = choose(paths, format)
+    files = chosen.splits.get("train", [])
+    splits: dict[str | None, list[str]] = {}
+    for path, split in zip(files, _shard_splits(files) or _keyword_splits(files), strict=True):
+        splits.setdefault(split, []).append(path)
+    if not any(splits):
+        return chosen
+    left_out = {**chosen.left_out, "not named for one split": splits.get(None, [])}
+    usual = list(dict.fromkeys(KEYWORDS.values()))
+    names = sorted(filter(None, splits), key=lambda name: (usual.index(name) if name in usual else len(usual), name))
+    return Layout(chosen.format, {name: splits[name] for name in names}, left_out)
+
+
+def choose(paths: Iterable[str], format: str | None = None) -> Layout:
+    """Choose a folder's data files, all for `train`: those in `format`, or else in the commonest one."""
+    visible = sorted(path for path in paths if not is_hidden(path))
+    formats = {path: format_of(path) for path in visible if not is_paperwork(path)}
+    format = format or _commonest(formats.values())
+    if format is None:
+        return Layout(None, {}, {})
+    if format in FORMATS.values():
+        # Where no name agrees with the format that the user gave, the files have an extension of their own.
+        wanted = format if format in formats.values() else None
+        files = [path for path, found in formats.items() if found == wanted]
+    else:
+        files = list(formats)
+    kept = one_copy_each(files)
+    left_out = {
+        f"not {format} files": sorted(formats.keys() - files),
+        PAPERWORK: [path for path in visible if path not in formats and format_of(path) == format],
+        "named like a copy of another file": sorted(set(files).difference(kept)),
+    }
+    return Layout(format, {"train": kept} if kept else {}, left_out)
+
+
+def one_copy_each(paths: Sequence[str]) -> list[str]:
+    """The paths in their order, but only the plainest of `a.csv`, `a.csv.gz` and `a.tsv`."""
+    rank = {suffix: place for place, suffix in enumerate(FORMATS)}
+    best: dict[tuple[str, str | None], tuple[int, int, str]] = {}
+    for path in paths:
+        suffix, name = extension(path), plain_name(path)
+        key = (name[: -len(suffix)], FORMATS[suffix]) if suffix in FORMATS else (name, None)
+        entry = (len(path) - len(name), rank.get(suffix, 0), path)
+        best[key] = min(entry, best.get(key, entry))
+    kept = {path for _, _, path in best.values()}
+    return [path for path in paths if path in kept]
+
+
+def _commonest(formats: Iterable[str | None]) -> str | None:
+    counts = Counter(formats)
+    return max((name for name in FORMATS.values() if counts[name]), key=counts.__getitem__, default=None)
+
+
+def _shard_splits(paths: Sequence[str]) -> list[str | None]:
+    """The splits in names like `data/extra-00000-of-00002.parquet`, or nothing when no path is named so."""
+    found = [match and match[1] for match in map(_SHARD.fullmatch, paths)]
+    return [name.lower() if name and name.lower() in KEYWORDS else name for name in found] if any(found) else []
+
+
+def _keyword_splits(paths: Sequence[str]) -> list[str | None]:
+    """The outermost keyword of each path, after those that all share: `training_data/test.csv` is for testing."""
+    found = [list(filter(None, map(keyword_split, path.split("/")))) for path in paths]
+    while found and all(len(splits) > 1 and splits[0] == found[0][0] for splits in found):
+        found = [splits[1:] for splits in found]
+    return [splits[0] if splits else None for splits in found]
