@@ -39,6 +39,10 @@ class CacheError(LoadstoneError, OSError):
     """The cache cannot be read or written."""
 
 
+class WorkerError(LoadstoneError, RuntimeError):
+    """A worker died, or an executor could not finish a task."""
+
+
 class MissingExtraError(LoadstoneError, ImportError):
     """A feature needs a package that is not installed."""
 

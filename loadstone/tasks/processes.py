@@ -1,0 +1,103 @@
+"""Worker processes of our own. Each run gets new ones, so that none holds old code, settings or data."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from glob import glob
+from typing import Any
+
+from loadstone.tasks.dispatch import Pool
+from loadstone.tasks.mailbox import Job, Mailbox
+
+_PR_SET_PDEATHSIG = 1
+# These hang or fail in a forked process once they have started threads, which they name like this.
+_FORK_HOSTILE_THREADS = ("polars", "async-executor", "cuda", "tf_", "grpc", "jax", "pjrt")
+
+
+@contextmanager
+def start(count: int, job: Job) -> Iterator[Pool]:
+    mailbox = Mailbox(tempfile.mkdtemp(prefix="loadstone-"), private=True)
+    with mailbox.holding(job):
+        executor: Any
+        if multiprocessing.current_process().daemon:
+            # Such a process, a DataLoader's worker for one, may have no children.
+            executor, count = ThreadPoolExecutor(1), 1
+        elif can_fork():
+            context = multiprocessing.get_context("fork")
+            executor = ProcessPoolExecutor(count, context, _settle_forked, (os.getpid(),))
+        else:
+            import loky
+
+            mailbox.post(job)
+            executor = loky.ProcessPoolExecutor(count, initializer=_settle_spawned, initargs=(os.getpid(),))
+        try:
+            yield Pool(executor, mailbox, lambda: count)
+        except BaseException:
+            for process in list(getattr(executor, "_processes", {}).values()):
+                process.kill()
+            raise
+        finally:
+            executor.shutdown()
+
+
+def can_fork() -> bool:
+    """A fork takes milliseconds and copies nothing, where a new interpreter must import and unpickle everything."""
+    return sys.platform == "linux" and not any(name.startswith(_FORK_HOSTILE_THREADS) for name in _thread_names())
+
+
+def _thread_names() -> Iterator[str]:
+    for path in glob("/proc/self/task/*/comm"):
+        with suppress(OSError), open(path, errors="replace") as file:
+            yield file.read()
+
+
+def _settle_forked(driver: int) -> None:
+    _obey(driver)
+    # Collecting inherited objects would copy their pages, and run the driver's finalizers.
+    gc.freeze()
+    # The threads of these pools were not inherited, and waiting for them never ends.
+    os.environ["TOKENIZERS_PARALLELISM"] = "false"
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1, "openmp")
+    # Workers would otherwise all draw the same random numbers.
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+        torch.default_generator.seed()
+    if random := sys.modules.get("numpy.random"):
+        random.seed()
+
+
+def _settle_spawned(driver: int) -> None:
+    from loky import process_executor
+
+    _obey(driver)
+    # loky would take the mapped files that a worker reads for a leak, and restart it.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+
+
+def _obey(driver: int) -> None:
+    """Leave Ctrl-C to the driver, and end when it does."""
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if sys.platform == "linux":
+        import ctypes
+
+        # Unlike the thread below, this also ends a worker that is stuck in native code.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    threading.Thread(target=_watch, args=(driver,), daemon=True).start()
+
+
+def _watch(driver: int) -> None:
+    while os.getppid() == driver:
+        time.sleep(0.5)
+    os._exit(1)
