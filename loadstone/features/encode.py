@@ -1,0 +1,227 @@
+"""Python values to Arrow arrays, exactly. Arrow's own inference would turn True into 1.0 and text into bytes."""
+
+from __future__ import annotations
+
+import datetime
+import decimal
+import json
+import marshal
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from loadstone.errors import LimitError
+from loadstone.features.infer import EXACT_IN_FLOAT, MAX_FIELDS
+from loadstone.features.misfit import Misfit
+from loadstone.features.nested import lists_of, rows_of_items, struct_of
+from loadstone.features.types import Feature, FeatureType, Json, List
+
+MAX_DEPTH = 60
+"""Arrow's files hold 64 levels of nesting."""
+
+_SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_(), bytes: pa.binary()}
+# A datetime is also a date, so it comes first.
+_INFERRED = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta, decimal.Decimal)
+
+
+def from_values(values: Sequence[Any], wanted: Feature | None = None, depth: int = 0) -> pa.Array:
+    """An array of the values' own type; Json where they have none in common, or where `wanted` says so."""
+    if depth > MAX_DEPTH:
+        raise LimitError(f"A value is nested more than {MAX_DEPTH} levels deep. Declare its column as Json.")
+    if isinstance(wanted, Json):
+        return _json(values)
+    if isinstance(wanted, FeatureType):
+        values, wanted = wanted.encode(values), wanted.storage
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        return _from_numpy(values)
+    kinds = set(map(type, values)) - {type(None)}
+    if not kinds:
+        return pa.nulls(len(values))
+    if kinds <= {list, tuple}:
+        return _lists(values, wanted.feature if isinstance(wanted, List) else _items_wanted(wanted), depth)
+    if kinds == {dict}:
+        return _structs(values, wanted, depth)
+    if kinds <= _SCALARS.keys():
+        return _scalars(values, kinds)
+    return _from_objects(values, kinds, wanted, depth)
+
+
+def _items_wanted(wanted: Feature | None) -> Feature | None:
+    """The items' type, where a list of objects is wanted as an object of lists."""
+    if not isinstance(wanted, dict):
+        return None
+    return {name: field.feature for name, field in wanted.items() if isinstance(field, List)}
+
+
+def _scalars(values: Sequence[Any], kinds: set[type]) -> pa.Array:
+    if kinds == {int, float} and not any(type(value) is int and abs(value) > EXACT_IN_FLOAT for value in values):
+        kinds = {float}
+    if len(kinds) > 1:
+        return _json(values)
+    try:
+        array = pa.array(values, _SCALARS[kinds.pop()])
+    except OverflowError:
+        return _json(values)
+    except UnicodeEncodeError as error:
+        reason = "is not valid Unicode: it has half of a surrogate pair. Mend it, or declare the column as Json."
+        raise Misfit(list(values).index(error.object), error.object, reason) from None
+    if isinstance(array, pa.ChunkedArray):
+        return array.cast(pa.large_string() if array.type == pa.string() else pa.large_binary()).combine_chunks()
+    return array
+
+
+def _lists(values: Sequence[Any], item: Feature | None, depth: int) -> pa.Array:
+    if not isinstance(item, Json) and (array := _integer_lists(values)) is not None:
+        return array
+    present = [() if value is None else value for value in values]
+    lengths = np.fromiter(map(len, present), np.int64, len(present))
+    with rows_of_items(lengths):
+        items = from_values(list(chain.from_iterable(present)), item, depth + 1)
+    return lists_of(items, lengths, _missing(values))
+
+
+def _integer_lists(values: Sequence[Any]) -> pa.Array | None:
+    """Token ids, several times faster than by any converter that must also refuse floats and booleans.
+
+    marshal writes a list's head, and each integer of 32 bits, as a tag and four bytes.
+    """
+    if not (values[0] and type(values[0][0]) is int):
+        return None
+    try:
+        data = marshal.dumps(values, 2)
+        lengths = np.fromiter(map(len, values), np.int64, len(values))
+    except (ValueError, TypeError):
+        return None
+    if len(data) != 5 * (1 + len(values) + lengths.sum()):
+        return None
+    records = np.frombuffer(data, [("tag", "u1"), ("number", "<i4")])
+    is_item = records["tag"] == ord("i")
+    heads = np.cumsum(lengths + 1) - lengths
+    if np.count_nonzero(is_item) != lengths.sum() or not np.isin(records["tag"][heads], tuple(b"[(")).all():
+        return None
+    return lists_of(pa.array(records["number"].astype(np.int64)[is_item]), lengths, None)
+
+
+def _structs(values: Sequence[Any], wanted: Feature | None, depth: int) -> pa.Array:
+    present = [{} if value is None else value for value in values]
+    names = dict.fromkeys(chain.from_iterable(present))
+    if not all(isinstance(name, str) for name in names):
+        row = next(row for row, value in enumerate(present) if not all(isinstance(name, str) for name in value))
+        raise Misfit(row, values[row], "has a key that is not text. Convert its keys with str().")
+    if len(names) > MAX_FIELDS and not isinstance(wanted, dict):
+        return _json(values)
+    fields = wanted if isinstance(wanted, dict) else {}
+    return struct_of(
+        names,
+        lambda name: from_values([value.get(name) for value in present], fields.get(name), depth + 1),
+        len(values),
+        _missing(values),
+    )
+
+
+def _missing(values: Sequence[Any]) -> pa.Array | None:
+    missing = [value is None for value in values]
+    return pa.array(missing, pa.bool_()) if any(missing) else None
+
+
+def _from_numpy(values: np.ndarray[Any, Any]) -> pa.Array:
+    if values.dtype.kind in "US":  # Arrow would end each at its first NUL.
+        return from_values(values.tolist())
+    if values.dtype.kind not in "biufmM":
+        raise Misfit(0, values.dtype, "has no Arrow type. Convert the array with astype().")
+    array = pa.array(np.ascontiguousarray(values, values.dtype.newbyteorder("=")).reshape(-1))
+    for axis in range(values.ndim - 1, 0, -1):
+        array = lists_of(array, np.full(np.prod(values.shape[:axis], dtype=int), values.shape[axis]), None)
+    return array
+
+
+def _from_objects(values: Sequence[Any], kinds: set[type], wanted: Feature | None, depth: int) -> pa.Array:
+    """Values other than plain JSON ones: arrays, tensors, dates, subclasses and mixtures."""
+    if all(hasattr(kind, "__array__") for kind in kinds):
+        arrays = [None if value is None else as_numpy(value) for value in values]
+        if (array := _from_arrays(arrays)) is not None:
+            return array
+    bases = {next((base for base in _INFERRED if issubclass(kind, base)), None) for kind in kinds}
+    if len(bases) == 1 and None not in bases:
+        return _inferred(values)
+    plain = [_plain(value) for value in values]
+    if any(new is not old for new, old in zip(plain, values, strict=True)):
+        return from_values(plain, wanted, depth)
+    return _json(values)
+
+
+def _from_arrays(arrays: list[np.ndarray[Any, Any] | None]) -> pa.Array | None:
+    """Arrays that agree in all but their length keep their dtype, and never become Python numbers."""
+    present = [array for array in arrays if array is not None]
+    if len({(array.dtype, array.ndim, array.shape[1:]) for array in present}) > 1 or present[0].dtype.kind in "OUS":
+        return None
+    if present[0].ndim == 0:
+        scalars = _from_numpy(np.array(present))
+        places = np.cumsum([array is not None for array in arrays]) - 1
+        return scalars.take(pa.array(places, mask=np.array([array is None for array in arrays])))
+    lengths = np.array([0 if array is None else len(array) for array in arrays])
+    return lists_of(_from_numpy(np.concatenate(present)), lengths, _missing(arrays))
+
+
+def _inferred(values: Sequence[Any]) -> pa.Array:
+    """Dates, times and decimals, whose unit, zone or precision Arrow works out."""
+    first = next(value for value in values if value is not None)
+    zoned = getattr(first, "tzinfo", None) is not None and isinstance(first, datetime.datetime)
+    for row, value in enumerate(values):
+        if value is not None and (getattr(value, "tzinfo", None) is not None) != zoned:
+            raise Misfit(row, value, "cannot keep its time zone, or lack of one, in this column.")
+    try:
+        array = pa.array(values)
+    except (pa.ArrowException, TypeError) as error:
+        raise Misfit(0, first, f"and the values after it cannot be stored: {error}") from None
+    if any(getattr(value, "nanosecond", 0) for value in values):
+        return pa.array(values, pa.timestamp("ns", array.type.tz))
+    return array
+
+
+def as_numpy(value: Any) -> np.ndarray[Any, Any]:
+    if hasattr(value, "detach"):  # A tensor, perhaps with gradients, on a GPU, or in a type that NumPy lacks.
+        value = value.detach().cpu()
+        return np.asarray((value.float() if "bfloat" in str(value.dtype) else value).numpy())
+    return np.asarray(value)
+
+
+def _plain(value: Any) -> Any:
+    """The built-in value that `value` stands for, or else itself."""
+    if value is None or type(value) in (*_SCALARS, list, dict):
+        return value
+    if isinstance(value, pa.Scalar):
+        return value.as_py()
+    if isinstance(value, pa.Array | pa.ChunkedArray):
+        return value.to_pylist()
+    if hasattr(value, "tolist") and not isinstance(value, memoryview):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    for kind, bases in ((bytes, (bytes, bytearray, memoryview)), (list, Sequence), (int, int), (float, float)):
+        if isinstance(value, bases):
+            return kind(value)
+    return value
+
+
+def _json(values: Sequence[Any]) -> pa.Array:
+    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_json_default).encode
+    texts = []
+    for row, value in enumerate(values):
+        try:
+            # A lone surrogate is kept by its escape.
+            texts.append(None if value is None else encode(value).encode(errors="backslashreplace"))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise Misfit(row, value, f"cannot be stored: {error}") from None
+    return pa.ExtensionArray.from_storage(pa.json_(), pa.array(texts, pa.binary()).view(pa.string()))
+
+
+def _json_default(value: Any) -> Any:
+    if (plain := _plain(value)) is value:
+        raise TypeError(f"a {type(value).__name__} has no Arrow type in common with the rest of its column.")
+    return plain
