@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+# What R, databases and spreadsheets write for a missing number or date.
+MISSING_WORDS = ("NA", "N/A", "NULL", "#N/A")
+
 
 class Spelling(NamedTuple):
     """What the options say. None leaves it to the usual spellings, of which an ambiguous one is an error."""
@@ -10,3 +13,4 @@ class Spelling(NamedTuple):
     thousands: str | None = None
     date_format: str | None = None
     dayfirst: bool | None = None
+    missing: tuple[str, ...] = MISSING_WORDS

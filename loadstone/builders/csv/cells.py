@@ -1,0 +1,162 @@
+"""Split one block of records into columns of text."""
+
+from collections import defaultdict
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from loadstone.builders.blocks import Block, check_utf8, count_lines, line_at
+from loadstone.builders.csv.dialect import Dialect
+from loadstone.builders.csv.layout import Layout, quoting_is_open
+from loadstone.builders.tabular import TableBuilder
+from loadstone.errors import DataError, brief
+from loadstone.features.texts import as_arrow, blank, is_valid
+from loadstone.fetch.file import File
+
+
+class Cells:
+    """A block's cells as spelt, with null for the empty ones. Short rows are padded and blank rows dropped."""
+
+    def __init__(self, block: Block, layout: Layout, builder: TableBuilder, file: File) -> None:
+        self._file, self._options, self._offset = file, builder.options, block.offset
+        self._skip_blank = self._options.get("skip_blank_lines", True)
+        check_utf8(file, self._options.get("encoding"), block)
+        self._data, self._dialect = layout.dialect.for_arrow(block.data)
+        self._records: np.ndarray | None = None
+        """The record that each row came from, once some have been dropped."""
+        width = layout.header.width
+        self.columns = self._split(layout.width, width)
+        if quoting_is_open(self._dialect, self._options):
+            self._check_unmerged(layout.width)
+        self._drop_long_rows(width)
+        if self._skip_blank and width > 1:
+            self._drop_blank_rows()
+
+    def locate(self, row: int, column: str = "") -> str:
+        """The line on which a row starts."""
+        starts = self._dialect.starts(self._data)
+        if self._skip_blank:
+            starts = (start for start in starts if self._data[start] not in b"\r\n")
+        start = next(islice(starts, row if self._records is None else self._records[row], None))
+        first = line_at(self._file, self._options.get("encoding"), self._offset)
+        return f"line {first + count_lines(self._data, start)}"
+
+    def _error(self, row: int, problem: str) -> DataError:
+        return DataError(f"{self._file.name}, {self.locate(row)}: {problem}")
+
+    def _split(self, usual: int, least: int) -> list[pa.Array]:
+        """At least `least` columns. Records without the usual number of cells are parsed apart and merged in."""
+        columns, odd = _parse(self._data, self._dialect, usual, self._skip_blank)
+        if not odd:
+            return _padded(columns, least)
+        by_width = defaultdict(list)
+        for row in odd:
+            by_width[row.actual_columns].append(row)
+        count = len(columns[0]) + len(odd)
+        self._check_last_row(odd, count, min(usual, least))
+        places = [np.array([row.number - 1 for row in rows]) for rows in by_width.values()]
+        places.insert(0, np.delete(np.arange(count), np.concatenate(places)))
+        groups = [columns]
+        for width, rows in by_width.items():
+            groups.append(_parse("\n".join(row.text for row in rows).encode(), self._dialect, width, True)[0])
+        order = as_arrow(np.concatenate(places).argsort(kind="stable"))
+        groups = [_padded(group, max(usual, least, *by_width)) for group in groups]
+        return [pa.concat_arrays(pieces).take(order) for pieces in zip(*groups, strict=True)]
+
+    def _check_last_row(self, odd: list[csv.InvalidRow], count: int, width: int) -> None:
+        last = odd[-1]
+        unended = last.number == count and not self._data.endswith((b"\n", b"\r"))
+        if unended and len(odd) == 1 < count and last.actual_columns < width and last.text.strip(" \t,;|\x1a"):
+            raise self._error(
+                count - 1,
+                f"the file ends in the middle of a row, with {last.actual_columns} of {width} cells, so it may have "
+                "been cut short. If it is whole, end it with a line break.",
+            )
+
+    def _check_unmerged(self, width: int) -> None:
+        """Stray quotes in a file without quoting can pair up, and so join rows that are whole by themselves."""
+        if width < 2 or b'"' not in self._data:
+            return
+        tabs = np.count_nonzero(np.frombuffer(self._data, np.uint8) == ord("\t"))
+        if tabs <= len(self.columns[0]) * (width - 1):
+            return
+        lines = [line for line in self._data.splitlines() if line]
+        if len(lines) > len(self.columns[0]) and all(line.count(b"\t") == width - 1 for line in lines):
+            row = next(row for row, line in enumerate(lines) if self._dialect.sound_length(line) < len(line))
+            raise self._error(
+                row,
+                "a quote mark joins lines that are whole rows by themselves. "
+                "Set quoting=3 if quote marks are ordinary text in this file, or quoting=0 if they quote cells.",
+            )
+
+    def _drop_long_rows(self, width: int) -> None:
+        extra = [column for column in self.columns[width:] if column.null_count < len(column)]
+        del self.columns[width:]
+        if not extra or not (long := ~np.logical_and.reduce([blank(column) for column in extra])).any():
+            return
+        if self._options.get("on_bad_lines") == "skip":
+            self._keep(~long)
+            return
+        row = int(long.argmax())
+        value = next(cell for column in extra if (cell := (column[row].as_py() or "").strip()))
+        raise self._error(
+            row,
+            f"the row has more cells than the {width} that are named; the first extra one is {brief(value)}. Quote "
+            "cells that hold the separator, or check sep=, skiprows= and column_names=.",
+        )
+
+    def _drop_blank_rows(self) -> None:
+        """Rows of bare separators or of spaces. Most blocks have a column without nulls, which rules them out."""
+        if any(not column.null_count for column in self.columns[1:]):
+            return
+        empty = ~np.logical_or.reduce([is_valid(column) for column in self.columns[1:]])
+        if empty.any() and (empty := empty & blank(self.columns[0])).any():
+            self._keep(~empty)
+
+    def _keep(self, mask: np.ndarray) -> None:
+        self._records = np.flatnonzero(mask) if self._records is None else self._records[mask]
+        self.columns = [column.filter(as_arrow(mask)) for column in self.columns]
+
+
+def _parse(
+    data: bytes | bytearray, dialect: Dialect, width: int, skip_blank: bool
+) -> tuple[list[pa.Array], list[csv.InvalidRow]]:
+    """The columns of the records that have `width` cells, and the other records."""
+    odd: list[csv.InvalidRow] = []
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        odd.append(row)
+        return "skip"
+
+    if not data or data.startswith("\ufeff".encode()):
+        # Arrow refuses no bytes, and would take a cell's first character for a byte order mark.
+        data, skip_blank = b"\n" + data, True
+    names = [str(position) for position in range(width)]
+    table = csv.read_csv(
+        pa.BufferReader(data),
+        csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+        csv.ParseOptions(
+            delimiter=dialect.separator,
+            quote_char=dialect.quote or False,
+            escape_char=dialect.escape or False,
+            newlines_in_values=True,
+            ignore_empty_lines=skip_blank,
+            invalid_row_handler=set_aside,
+        ),
+        csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True, check_utf8=False
+        ),
+    )
+    return [_whole(column) for column in table.columns], odd
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    if column.num_chunks == 1:
+        return column.chunk(0)
+    return pa.concat_arrays([pa.nulls(0, pa.string()), *column.chunks])
+
+
+def _padded(columns: list[pa.Array], width: int) -> list[pa.Array]:
+    return columns + [pa.nulls(len(columns[0]), pa.string())] * (width - len(columns))

@@ -1,0 +1,148 @@
+"""The grammar of a CSV file: where its cells and records end. Arrow's parser is lenient, so strictness lives here."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+WHITESPACE = r"\s+"
+# Arrow takes only one byte as a separator. A block that needs another gets the first of these that it lacks.
+_STAND_INS = bytes(range(0x1F, 0x0D, -1))
+
+
+class Record(NamedTuple):
+    cells: list[str]
+    end: int
+
+
+class _Grammar(NamedTuple):
+    cell: re.Pattern[bytes]
+    """A cell, then as group 2 its separator or as group 3 its line end."""
+    record: re.Pattern[bytes]
+    records: re.Pattern[bytes]
+    unclosed: re.Pattern[bytes]
+    """A record that is sound up to the end of the data, where it is inside quotes."""
+    separator: re.Pattern[bytes]
+    comment: re.Pattern[bytes]
+    escaped: re.Pattern[bytes]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """An empty `quote`, `escape` or `comment` means that the file has none."""
+
+    separator: str = ","
+    quote: str = '"'
+    escape: str = ""
+    comment: str = ""
+    padded: bool = False
+    """Whether spaces after a separator belong to it."""
+
+    @property
+    def native(self) -> bool:
+        """Whether Arrow reads this dialect as it is."""
+        return len(self.separator.encode()) == 1 and not self.comment and not self.padded
+
+    def records(self, data: bytes | bytearray) -> Iterator[Record]:
+        """The records up to the first that is broken, slowly. For a file's first rows."""
+        grammar, position = _grammar(self), 0
+        cells: list[str] = []
+        while (cells or position < len(data)) and (match := grammar.cell.match(data, position)):
+            cells.append(self._unquoted(match[1]).decode(errors="replace"))
+            position = match.end()
+            if match[2] is None:
+                yield Record(cells, position)
+                cells = []
+
+    def _unquoted(self, cell: bytes) -> bytes:
+        quote = self.quote.encode()
+        if quote and cell.startswith(quote):
+            cell = cell.rstrip(b" ")[1:-1].replace(quote * 2, quote)
+        return _grammar(self).escaped.sub(rb"\1", cell) if self.escape else cell
+
+    def starts(self, data: bytes | bytearray) -> Iterator[int]:
+        """Where each record starts, blank lines included."""
+        return (match.start() for match in _grammar(self).record.finditer(data) if match[0])
+
+    def sound_length(self, data: bytes | bytearray) -> int:
+        """The length of the whole, well-quoted records at the start of `data`."""
+        if not (self.quote and self.quote.encode() in data) and not (self.escape and self.escape.encode() in data):
+            return len(data)
+        if self.native and not self.escape and (length := self._length_by_parity(data)) is not None:
+            return length
+        match = _grammar(self).records.match(data)
+        return match.end() if match else 0
+
+    def _length_by_parity(self, data: bytes | bytearray) -> int | None:
+        """Where quotes only open and close cells, counting them is enough. None if some stand elsewhere."""
+        codes = np.frombuffer(data, np.uint8)
+        quotes = np.flatnonzero(codes == ord(self.quote))
+        may_touch = np.zeros(256, bool)
+        may_touch[list(f"{self.separator}{self.quote}\r\n".encode())] = True
+        outside = quotes - 1
+        outside[1::2] += 2
+        if not may_touch.take(codes.take(outside, mode="clip")).all():
+            return None
+        end, before = len(data), len(quotes)
+        while before % 2:
+            opening = quotes[before - 1]
+            feed = data.rfind(b"\n", 0, opening)
+            end = max(feed, data.rfind(b"\r", feed + 1, opening)) + 1
+            before = int(quotes.searchsorted(end))
+        return end
+
+    def ends_in_quotes(self, data: bytes | bytearray, start: int = 0) -> bool:
+        """Whether the record at `start` is merely unfinished, rather than wrongly quoted."""
+        return bool(_grammar(self).unclosed.fullmatch(data, start))
+
+    def for_arrow(self, data: bytearray) -> tuple[bytes | bytearray, "Dialect"]:
+        """Sound records in a native dialect, on the same lines."""
+        if self.native:
+            return data, self
+        grammar = _grammar(self)
+        separator = next((bytes([code]) for code in _STAND_INS if code not in data), _STAND_INS[:1])
+        plain = Dialect(separator.decode(), self.quote, self.escape)
+        if self.separator == WHITESPACE or any(mark and mark.encode() in data for mark in (self.quote, self.escape)):
+            return grammar.cell.sub(lambda cell: cell[1] + (separator if cell[2] else cell[3]), data), plain
+        return grammar.separator.sub(separator, grammar.comment.sub(b"", data) if self.comment else data), plain
+
+
+@lru_cache(maxsize=64)
+def _grammar(dialect: Dialect) -> _Grammar:
+    def literal(text: str) -> bytes:
+        return re.escape(text.encode()) if text else b"(?!)"
+
+    def none_of(*marks: str) -> bytes:
+        return b"[^%s]" % b"".join(re.escape(mark.encode()[:1]) for mark in marks)
+
+    quote, escape, comment = literal(dialect.quote), literal(dialect.escape), literal(dialect.comment)
+    if dialect.separator == WHITESPACE:
+        indent = margin = rb"[ \t]*+"
+        separator, stops = rb"[ \t]++(?![\r\n]|\Z|%s)" % comment, [" ", "\t"]
+        mark = rb"[ \t]"
+    else:
+        indent = margin = b""
+        mark, stops = literal(dialect.separator), [dialect.separator]
+        separator = mark + b" *+" * dialect.padded
+    # A mark of several bytes stops a cell only where all of them stand.
+    free = none_of(*stops, "\r", "\n", dialect.escape, dialect.comment)
+    bare = rb"(?!%s)(?:%s++|%s.|(?!%s|%s)[^\r\n])*+" % (quote, free, escape, mark, comment)
+    inner = none_of(dialect.quote or "\n", dialect.escape)
+    opened = rb"%s(?:%s++|%s%s|%s.)*+" % (quote, inner, quote, quote, escape)
+    cell = rb"(?>%s%s(?:(?!%s) )*+|%s)" % (opened, quote, mark, bare)
+    remark = rb"%s[^\r\n]*+" % comment
+    ending = rb"%s(?:%s)?+(\r\n?|\n|\Z)" % (margin, remark)
+    record = rb"%s%s(?:%s%s)*+%s" % (indent, cell, separator, cell, ending.replace(rb"(\r", rb"(?:\r"))
+    patterns = (
+        rb"%s(%s)(?:(%s)|%s)" % (indent, cell, separator, ending),
+        record,
+        rb"(?:(?!\Z)%s)*+" % record,
+        rb"%s(?:%s%s)*+%s" % (indent, cell, separator, opened),
+        separator,
+        remark,
+        escape + b"(.)",
+    )
+    return _Grammar(*(re.compile(pattern, re.DOTALL) for pattern in patterns))

@@ -1,0 +1,52 @@
+"""Read a CSV file: lay it out from its first lines, then split and type its blocks in parallel."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from loadstone.builders.base import Chunk
+from loadstone.builders.blocks import Block, check_utf8, line_blocks
+from loadstone.builders.columns import Columns
+from loadstone.builders.csv.cells import Cells
+from loadstone.builders.csv.layout import SAMPLE_BYTES, Layout, find_dialect, find_layout, refuse_other_formats
+from loadstone.builders.csv.records import broken_quotes, record_blocks, without_lines, without_start
+from loadstone.builders.tabular import TableBuilder, skipped_rows
+from loadstone.fetch.file import File
+from loadstone.threads import ordered_map
+
+
+def read_csv(builder: TableBuilder, file: File) -> Iterator[Chunk]:
+    encoding = builder.options.get("encoding")
+    lines = without_lines(line_blocks(file, encoding), skipped_rows(builder.options))
+    head = _head(lines)
+    layout = _lay_out(head, builder, file)
+    blocks = record_blocks(without_start(chain(head, lines), layout.start), layout.dialect, file, encoding)
+    columns = Columns(layout.header, builder, file)
+
+    def convert(block: Block) -> Chunk:
+        cells = Cells(block, layout, builder, file)
+        return columns.chunk(cells.columns, cells.locate)
+
+    first = Cells(next(blocks, Block(bytearray(), 0)), layout, builder, file)
+    columns.learn_spelling(first.columns, layout.dialect.separator, first.locate)
+    yield columns.chunk(first.columns, first.locate)
+    yield from ordered_map(convert, blocks)
+
+
+def _head(lines: Iterator[Block]) -> list[Block]:
+    """Enough blocks to hold the header and some rows."""
+    head: list[Block] = []
+    while sum(len(block.data) for block in head) < SAMPLE_BYTES and (block := next(lines, None)):
+        head.append(block)
+    return head
+
+
+def _lay_out(head: list[Block], builder: TableBuilder, file: File) -> Layout:
+    encoding = builder.options.get("encoding")
+    data = b"".join(block.data for block in head)
+    refuse_other_formats(data, file)
+    for block in head:
+        check_utf8(file, encoding, block)
+    dialect, start = find_dialect(data, builder.options, file)
+    if data[start:] and not next(dialect.records(data[start:]), None):
+        raise broken_quotes(Block(bytearray(data[start:]), head[0].offset + start), dialect, file, encoding)
+    return find_layout(data, dialect, start, builder, file)

@@ -1,0 +1,129 @@
+"""Find a table's header among its first rows, and name its columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from loadstone.builders.base import Builder
+from loadstone.builders.tabular import either
+from loadstone.errors import DataError, UsageError, brief, suggest
+from loadstone.features.convert import fold_name
+
+Row = Sequence[str]
+
+_FIGURE = re.compile(r"\s*[-+]?[.,]?\d[-\d.,/: eE+]*")
+
+
+class Header(NamedTuple):
+    """The columns of one file."""
+
+    height: int
+    """The number of rows above the data."""
+    width: int
+    """The number of cells that a row may have."""
+    names: dict[int, str]
+    """The columns to read, by position."""
+    unnamed: int
+    """From this position on, columns have no name: they exist only if they hold something."""
+
+
+def find_header(rows: Sequence[Row], builder: Builder, where: str) -> Header:
+    """Apply `header`, `column_names` and `usecols` to the first rows of a table, blank ones included."""
+    options = builder.options
+    filled = [number for number, row in enumerate(rows) if extent(row)]
+    given = either(options, "column_names", "names")
+    header = options.get("header", "infer")
+    if header is None or header is False or (header == "infer" and given):
+        height = 0
+        cells = given or _positional_names(builder, [rows[number] for number in filled])
+    else:
+        if isinstance(header, bool | str):
+            index = _count_titles(rows, filled, where) if options.get("skiprows") is None else 0
+        else:
+            index = header
+        if index >= len(filled):
+            raise DataError(f"{where} has no header row" + (f" at header={index}." if filled else ": it is empty."))
+        height = filled[index] + 1
+        cells = given or [cell.strip() for cell in rows[height - 1]]
+    names = _distinct(cells)
+    return Header(height, len(names), _chosen(names, options.get("usecols"), where), extent(cells))
+
+
+def extent(row: Row) -> int:
+    """The number of cells up to the last that holds something."""
+    return next((position for position in range(len(row), 0, -1) if row[position - 1].strip()), 0)
+
+
+def _positional_names(builder: Builder, rows: Sequence[Row]) -> list[str]:
+    """Without a header, declared features name the columns in order. Otherwise they are numbered."""
+    if builder.wanted and not all(name.isdigit() for name in builder.wanted):
+        return list(builder.wanted)
+    return [str(position) for position in range(max(map(extent, rows), default=0))]
+
+
+def _count_titles(rows: Sequence[Row], filled: list[int], where: str) -> int:
+    """How many of the filled rows stand above the header."""
+    extents = [extent(rows[number]) for number in filled]
+    width = max(extents, default=0)
+    count = extents.index(width) if extents else 0
+    if not count:
+        return 0
+    titles = [rows[number] for number in filled[:count]]
+    header, *body = (rows[number] for number in filled[count:])
+    if not all(cell.strip() for cell in header[1:width]):
+        return 0
+    lone = all(sum(bool(cell.strip()) for cell in title) == 1 for title in titles) and extents[0] == 1
+    set_apart = filled[count] > filled[count - 1] + 1
+    worded = not any(_FIGURE.fullmatch(cell) for cell in header)
+    if worded and ((set_apart and (lone or _far_narrower(extents[:count], width))) or (lone and _has_figures(body))):
+        return count
+    if lone and count <= len(body):
+        raise DataError(
+            f"{where}: the first row, {brief(titles[0][0])}, has one cell where line {filled[count] + 1} has {width}. "
+            f"If it is a title, set skiprows={filled[count]}. If it is the header, set header=0, and for a CSV file "
+            "of one column set sep= to a character that the file lacks."
+        )
+    return 0
+
+
+def _far_narrower(extents: list[int], width: int) -> bool:
+    """Whether rows look like notes, such as "Exported:" and a date, and not like the top of the table."""
+    return max(extents) <= 2 < width
+
+
+def _has_figures(body: list[Row]) -> bool:
+    """Whether some column holds only numbers or dates, so that a row of words above it is a header."""
+    body = list(takewhile(lambda row: len(row) > 1, body))
+    columns = ([cell for cell in column if cell.strip()] for column in zip(*body, strict=False))
+    return any(column and all(map(_FIGURE.fullmatch, column)) for column in columns)
+
+
+def _distinct(cells: Row) -> list[str]:
+    """Name empty and repeated cells as pandas does: "Unnamed: 2", "price.1"."""
+    names = [cell or f"Unnamed: {position}" for position, cell in enumerate(cells)]
+    taken, seen = set(names), Counter[str]()
+    for position, name in enumerate(names):
+        while seen[name] and names[position] in taken:
+            names[position] = f"{name}.{seen[name]}"
+            seen[name] += 1
+        seen[name] = seen[name] or 1
+        taken.add(names[position])
+    return names
+
+
+def _chosen(names: list[str], usecols: Sequence[str | int] | None, where: str) -> dict[int, str]:
+    """The columns that `usecols` picks by name or position, in the file's order."""
+    if usecols is None:
+        return dict(enumerate(names))
+    positions: dict[str | int, int] = {}
+    for spell in (lambda position: position, str, lambda position: fold_name(names[position]), names.__getitem__):
+        positions |= {spell(position): position for position in range(len(names))}
+    chosen = set()
+    for column in usecols:
+        position = positions.get(column, positions.get(fold_name(str(column))))
+        if position is None:
+            raise UsageError(f"usecols has {column!r}, which {where} lacks. {suggest(str(column), names)}")
+        chosen.add(position)
+    return {position: names[position] for position in sorted(chosen)}

@@ -1,0 +1,157 @@
+"""The type that a column of text has by itself: numbers or booleans only where that loses nothing."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loadstone.features.spelling import Spelling
+from loadstone.features.texts import as_arrow, as_numpy, first_value, is_in, is_valid, matches, present, spans
+
+EXACT_INTEGERS = 2**53
+DOUBLE_DIGITS = 17
+
+_BOOLEANS = ("true", "True", "TRUE", "false", "False", "FALSE")
+_NOT_FINITE = r"-?(?:inf|Inf|Infinity|nan)|NaN"
+# Up to 19 digits, which is how NumPy saves a double.
+_SCIENTIFIC = r"-?(?:\d{1,3}|\d?\.\d{1,18}|\d{2,3}\.\d{1,14})[eE][-+]?0?\d{1,2}"
+_CODE = r"\d+[eE]\d+"
+_MAY_BE_NUMBER = re.compile(rf"\s*(?:[-−]?[\d.,][\d.,'’_\s]*(?:[eE][-+]?\d+)?|{_NOT_FINITE}|)\s*")
+_PLUS, _MINUS, _POINT, _ZERO, _NINE = b"+-.09"
+
+
+def natural(array: pa.Array, spelling: Spelling) -> tuple[pa.Array, bool]:
+    """A column of text in its own type, and whether it holds only markers of a missing number."""
+    if array.null_count == len(array):
+        return pa.nulls(len(array)), False
+    first = first_value(array)
+    if first.strip() in _BOOLEANS:
+        words = present(array, ())
+        return (words.cast(pa.bool_()) if (is_in(words, _BOOLEANS) == is_valid(words)).all() else array), False
+    if not _may_be_number(first, spelling.missing):
+        return array, False
+    if spelling.decimal != "," and (numbers := _exact_numbers(array)) is not None:
+        return numbers, False
+    cells = present(array, spelling.missing)
+    if cells.null_count == len(cells):
+        return array, True
+    cells, understood = plainly_spelt(cells, spelling.decimal or ".", spelling.thousands)
+    numbers = _exact_numbers(cells) if understood.all() else None
+    return (array if numbers is None else numbers), False
+
+
+def _may_be_number(cell: str, missing: Sequence[str]) -> bool:
+    return cell.strip() in missing or bool(_MAY_BE_NUMBER.fullmatch(cell))
+
+
+def plainly_spelt(cells: pa.Array, decimal: str, thousands: str | None) -> tuple[pa.Array, np.ndarray]:
+    """Numbers with a decimal point and no grouping, and which cells used the marks soundly."""
+    understood = np.ones(len(cells), bool)
+    codes, _ = spans(cells)
+    if codes.max(initial=0) > 127:
+        cells = pc.replace_substring(cells, "−", "-")
+        if thousands == " ":
+            cells = pc.replace_substring_regex(cells, "[\u00a0\u202f\u2009]", " ")
+    if thousands and thousands.encode()[0] in spans(cells)[0]:
+        mark = re.escape(thousands)
+        understood = ~matches(cells, f".*{mark}.*") | matches(cells, _grouped(mark, re.escape(decimal)))
+        cells = pc.replace_substring(cells, thousands, "")
+    if decimal == ",":
+        codes, offsets = spans(cells)
+        understood[offsets.searchsorted(np.flatnonzero(codes == _POINT), "right") - 1] = False
+        cells = pc.replace_substring(cells, ",", ".")
+    return cells, understood
+
+
+def _grouped(thousands: str, decimal: str) -> str:
+    """In threes, or as in India: 12,34,567."""
+    groups = rf"[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+|[1-9]\d?(?:{thousands}\d\d)+{thousands}\d{{3}}"
+    return rf"[-+]?(?:{groups})(?:{decimal}\d*)?"
+
+
+def _exact_numbers(cells: pa.Array) -> pa.Array | None:
+    """int64 or float64, if every cell is a plain number that the type holds. Codes such as 007 and +44 are not."""
+    codes, offsets = spans(cells)
+    if not len(codes) or codes.min() < _PLUS or ord(",") in codes:
+        return None
+    lengths = np.diff(offsets)
+    starts = offsets[:-1].astype(np.intp)
+    leading = codes.take(starts, mode="clip")
+    if (leading == _PLUS).any():
+        return None
+    negative = leading == _MINUS
+    if negative.any():
+        starts += negative
+        lengths -= negative
+        leading = codes.take(starts, mode="clip")
+    zeros = leading == _ZERO
+    after_zero = codes.take(starts[zeros & (lengths > 1)] + 1)
+    if ((after_zero != _POINT) & (after_zero | 0x20 != ord("e"))).any():
+        return None
+    lettered = codes.max() > _NINE
+    try:
+        if not lettered and not (codes == _POINT).any() and not (zeros & negative).any():
+            return cells.cast(pa.int64())
+        floats = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    values = np.abs(as_numpy(floats, np.float64))
+    # A point, and the zeros that follow it, are not digits that a double has to hold.
+    digits = lengths - 1 - (values < 1) - (values < 0.1) - (values < 0.01)
+    doubtful = (digits > DOUBLE_DIGITS) | ((values >= EXACT_INTEGERS) & (lengths > 0))
+    if lettered:
+        doubtful[offsets.searchsorted(np.flatnonzero(codes > _NINE), "right") - 1] = True
+        if not (codes < _ZERO).any() and matches(cells, _CODE).any():
+            return None
+    return floats if not doubtful.any() or _all_held(cells.filter(as_arrow(doubtful))) else None
+
+
+def _all_held(cells: pa.Array) -> bool:
+    usual = matches(cells, rf"{_SCIENTIFIC}|{_NOT_FINITE}|-?0\.0*\d{{1,{DOUBLE_DIGITS}}}0*")
+    return all(map(_is_held, cells.filter(as_arrow(~usual)).to_pylist()))
+
+
+def _is_held(cell: str) -> bool:
+    """Whether the nearest double prints as this number again."""
+    if not re.fullmatch(r"[-\d.eE+]+", cell) or re.fullmatch(_CODE, cell) or re.search(r"[eE][-+]?\d{5}", cell):
+        return False
+    value, exact = float(cell), Decimal(cell)
+    if cell.lstrip("-").isdigit():
+        return abs(exact) <= EXACT_INTEGERS
+    digits = len(exact.as_tuple().digits)
+    return exact == Decimal(repr(value)) or exact == Decimal(f"{value:.{digits - 1}e}")
+
+
+class CommaUse(NamedTuple):
+    """How a column of numbers uses commas."""
+
+    row: int
+    """The first row with one."""
+    decimal: str | None
+    """The only decimal mark that fits all the cells, or None if both do."""
+    grouped: bool
+    """Whether points would then group digits."""
+
+
+def comma_use(array: pa.Array, missing: Sequence[str]) -> CommaUse | None:
+    """None unless some cells have commas and all could be numbers."""
+    if array.null_count == len(array) or not _may_be_number(first_value(array), missing):
+        return None
+    if ord(",") not in spans(array)[0]:
+        return None
+    cells = present(array, missing)
+    count = len(cells) - cells.null_count
+    fitting = [
+        decimal
+        for decimal, mark, other in ((",", ",", r"\."), (".", r"\.", ","))
+        if matches(cells, rf"[-+−]?\d+(?:{mark}\d+)?(?:[eE][-+]?\d+)?|{_grouped(other, mark)}|{_NOT_FINITE}").sum()
+        == count
+    ]
+    if not fitting:
+        return None
+    row = int(matches(cells, ".*,.*").argmax())
+    return CommaUse(row, fitting[0] if len(fitting) == 1 else None, _POINT in spans(cells)[0])
