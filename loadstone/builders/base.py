@@ -58,6 +58,11 @@ class Builder:
         """The features, where the options alone decide them."""
         return None
 
+    @classmethod
+    def latest_date(cls, params: Mapping[str, str], read: Callable[[str], bytes]) -> str | None:
+        """The newest finished release as YYYYMMDD, for a spec with a date parameter. `read` fetches a URL."""
+        return None
+
     def read(self, files: Iterable[File]) -> Iterator[Chunk]:
         """Read one part's files, in order."""
         from loadstone.builders.rows import chunks_of
