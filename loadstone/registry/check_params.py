@@ -1,0 +1,70 @@
+"""What the schema cannot say about `params` and `config_name`."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from loadstone.errors import suggest
+from loadstone.registry.configs import Config
+from loadstone.registry.declared import listed
+from loadstone.registry.params import SIDES, Date, Pair, Param, compact_date
+from loadstone.registry.schema import Fault
+from loadstone.registry.template import placeholders
+
+# `load_dataset` would take these for its own arguments, and never pass them on.
+RESERVED = {
+    *SIDES,
+    *("cache_dir", "config", "data_dir", "data_files", "download_config", "download_mode", "features"),
+    *("keep_in_memory", "locked", "name", "num_proc", "path", "revision", "save_infos", "split", "storage_options"),
+    *("streaming", "token", "trust_remote_code", "use_auth_token", "verification_mode"),
+}
+
+
+def param_faults(config: Config) -> Iterator[Fault]:
+    for name, param in config.params.items():
+        if name in RESERVED:
+            yield Fault(("params", name), f"{name!r} is a keyword of load_dataset. Rename this parameter.", key=True)
+        if isinstance(param, Pair) and param is not config.pair:
+            yield Fault(("params", name), "There can be one language_pair. Make this one a choice.", key=True)
+        for fault in list(_choice_faults(param)) or _value_faults(param):
+            yield fault._replace(path=("params", name, *fault.path))
+
+
+def name_faults(config: Config) -> Iterator[Fault]:
+    """A name must tell every parameter, and an alias all those without a default."""
+    sides = {f"{config.pair.name}.{side}" for side in SIDES.values()} if config.pair else set()
+    allowed = ["config", *config.params, *sorted(sides)]
+    for index, template in enumerate(listed(config.body["config_name"])):
+        used = set(placeholders(template))
+        for name in sorted(used - set(allowed)):
+            yield Fault(("config_name", index), f"A config's name cannot use {name!r}. {suggest(name, allowed)}")
+        for name, param in config.params.items():
+            told = name in used or (param is config.pair and sides <= used)
+            if not told and used <= set(allowed) and (index == 0 or param.default is None):
+                yield Fault(("config_name", index), f"This name does not tell the {name}. Add ${{{name}}} to it.")
+
+
+def _choice_faults(param: Param) -> Iterator[Fault]:
+    declared = param.declared
+    if isinstance(param, Pair):
+        if ("choices" in declared) == ("languages" in declared):
+            yield Fault((), "Give either choices (the pairs) or languages (any two make a pair).", key=True)
+        elif twice := [name for name, count in Counter(param.spellings()).items() if count > 1]:
+            yield Fault((), f"{twice[0]!r} names two pairs. List each pair once, in one order.", key=True)
+    elif "languages" in declared:
+        yield Fault(("languages",), "Only a language_pair has languages. Use choices, or add its type.", key=True)
+    elif isinstance(param, Date):
+        for index, choice in enumerate(declared.get("choices", ())):
+            if compact_date(choice) != choice:
+                yield Fault(("choices", index), f"{choice!r} is no date. Write it as YYYYMMDD.")
+    elif "choices" not in declared:
+        yield Fault((), "Add the missing key 'choices', the list of this parameter's values.", key=True)
+
+
+def _value_faults(param: Param) -> Iterator[Fault]:
+    if param.default is not None and not param.canonical(param.default):
+        yield Fault(("default",), param.complaint(param.default))
+    keys = param.table_keys()
+    for name, table in param.declared.get("tables", {}).items():
+        for key in table:
+            if key != "*" and key not in keys and not (isinstance(param, Date) and param.canonical(key) == key):
+                yield Fault(("tables", name, key), f"{key!r} is not among the choices. {suggest(key, keys)}", key=True)

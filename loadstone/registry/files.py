@@ -1,0 +1,90 @@
+"""From a spec's `files` to the inputs of a Plan."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from loadstone.errors import NotFoundError, UsageError
+from loadstone.plan import Input, Resource, is_url
+from loadstone.registry.declared import listed
+from loadstone.registry.lock import Lock
+
+NESTING = "!/"
+"""Steps into an archive that is itself a member."""
+
+
+class Entry(NamedTuple):
+    """One URL, path or glob of a source."""
+
+    url: str
+    members: list[str]
+    mirrors: list[str]
+    manual: str | None
+
+
+def entries_of(source: Any) -> Iterator[Entry]:
+    for file in listed(source):
+        file = file if isinstance(file, Mapping) else {"url": file}
+        for url in listed(file["url"]):
+            yield Entry(url, listed(file.get("member", [])), listed(file.get("mirrors", [])), file.get("manual"))
+
+
+class Locator:
+    """Finds a spec's files: on the web, beside the spec or in the user's `data_dir`."""
+
+    def __init__(self, spec_path: str, lock: Lock, data_dir: str | None) -> None:
+        self._spec_path = spec_path
+        self._lock = lock
+        self._data_dir = None if data_dir is None else os.path.abspath(os.path.expanduser(data_dir))
+        self.keys: dict[str, str] = {}
+        """The key in the lock of each location found so far."""
+
+    def inputs(self, entry: Entry) -> Iterator[Input]:
+        for key, location in self._locate(entry).items():
+            self.keys[location] = key
+            resource = self._lock.pinned(key, Resource(location, tuple(entry.mirrors)))
+            for levels in [member.split(NESTING) for member in entry.members] or [[]]:
+                yield Input(resource, tuple(levels))
+
+    def _locate(self, entry: Entry) -> dict[str, str]:
+        if entry.manual is not None:
+            return self._locate_manual(entry)
+        if is_url(entry.url):
+            return {lock_key(entry.url): entry.url}
+        folder = os.path.dirname(self._spec_path)
+        if found := _matches(folder, entry.url):
+            return found
+        raise NotFoundError(f"{self._spec_path}: No file matches {entry.url!r}. Paths start from the spec's folder.")
+
+    def _locate_manual(self, entry: Entry) -> dict[str, str]:
+        pattern = entry.url
+        if is_url(pattern):
+            from urllib.parse import unquote, urlsplit
+
+            pattern = os.path.basename(unquote(urlsplit(pattern).path))
+        how = (
+            f"{(entry.manual or '').strip()}\nThen pass the folder that holds {pattern!r} as data_dir= (or --data-dir)."
+        )
+        if self._data_dir is None:
+            raise UsageError(f"This dataset must be downloaded by hand. {how}")
+        found = _matches(self._data_dir, pattern)
+        if not found:
+            raise NotFoundError(f"No file in {self._data_dir} matches {pattern!r}. {how}")
+        return {lock_key(entry.url): next(iter(found.values()))} if is_url(entry.url) else found
+
+
+def lock_key(url: str) -> str:
+    """A URL without its user and password, which do not decide the bytes."""
+    return re.sub(r"://[^/?#]*@", "://", url, count=1) if "@" in url else url
+
+
+def _matches(folder: str, pattern: str) -> dict[str, str]:
+    """The absolute path of each matching file, by its path as the spec would write it. A file's name is no glob."""
+    names = [pattern]
+    if not os.path.isfile(os.path.join(folder, os.path.expanduser(pattern))):
+        from glob import glob
+
+        names = sorted(glob(os.path.expanduser(pattern), root_dir=folder, recursive=True))
+    paths = {os.path.normpath(name): os.path.normpath(os.path.join(folder, os.path.expanduser(name))) for name in names}
+    return {name.replace(os.sep, "/"): path for name, path in paths.items() if os.path.isfile(path)}

@@ -1,0 +1,127 @@
+"""From a request to a Plan."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from loadstone.errors import SpecError, UsageError
+from loadstone.info import DatasetInfo, SplitInfo
+from loadstone.plan import Input, Part, Plan, Resource, Source, redact
+from loadstone.registry.configs import Choice, choose
+from loadstone.registry.declared import column_rules, declared_features
+from loadstone.registry.files import Locator, entries_of, lock_key
+from loadstone.registry.latest import dated
+from loadstone.registry.lock import Lock, total
+from loadstone.registry.spec import Spec, open_spec
+from loadstone.registry.template import TEMPLATED, fill
+from loadstone.splits import count_rows, parse_split
+from loadstone.store.cache import Cache
+
+
+def resolve(
+    path: str,
+    config: str | None = None,
+    params: Mapping[str, Any] = {},
+    *,
+    data_dir: str | None = None,
+    cache: Cache,
+    refresh: bool = False,
+) -> Plan:
+    """The Plan for a spec's name or path. `refresh` asks again what `latest` is."""
+    request = Request.of(open_spec(path, cache), path, config, params, cache, refresh)
+    lock = Lock.read(request.spec.lock_path)
+    return request.plan(lock, request.locator(lock, data_dir))
+
+
+def config_names(path: str, cache: Cache) -> list[str]:
+    """The name of each config, with every choice of its parameters."""
+    return open_spec(path, cache).config_names()
+
+
+class Request(NamedTuple):
+    """One config of a spec, with its templates filled in."""
+
+    spec: Spec
+    name: str
+    values: dict[str, str]
+    body: dict[str, Any]
+
+    @classmethod
+    def of(
+        cls, spec: Spec, path: str, config: str | None, params: Mapping[str, Any], cache: Cache, refresh: bool = False
+    ) -> "Request":
+        choice = choose(spec.configs, spec.default, path, config, params)
+        return cls.chosen(spec, dated(choice, spec.path, cache, refresh))
+
+    @classmethod
+    def chosen(cls, spec: Spec, choice: Choice) -> "Request":
+        config, values = choice
+        variables = config.variables(values)
+        body = {key: fill(value, variables) if key in TEMPLATED else value for key, value in config.body.items()}
+        body.setdefault("splits", {name: name for name in body["files"]})
+        used = {piece.name for expression in body["splits"].values() for piece in parse_split(expression)}
+        body["files"] = {name: source for name, source in body["files"].items() if used & {name, "all"}}
+        return cls(spec, config.name(values), values, body)
+
+    def locator(self, lock: Lock, data_dir: str | None) -> Locator:
+        entries = [entry for source in self.body["files"].values() for entry in entries_of(source)]
+        if data_dir is not None and not any(entry.manual for entry in entries):
+            raise UsageError(f"{self.spec.name} has no manual files, so it takes no data_dir. Leave that out.")
+        return Locator(self.spec.path, lock, data_dir)
+
+    def plan(self, lock: Lock, locator: Locator) -> Plan:
+        sources = {name: self._source_of(name, lock, locator) for name in self.body["files"]}
+        resources = [item.resource for source in sources.values() for part in source.parts for item in part.inputs]
+        info = self._info(lock, resources)
+        return Plan(info, self.body["builder"], sources, self.body["splits"], info.features)
+
+    def describe(self, lock: Lock) -> DatasetInfo:
+        """What the spec and its lock say, also of manual files that the user does not have yet."""
+        locator, resources = Locator(self.spec.path, lock, None), []
+        for entry in (entry for source in self.body["files"].values() for entry in entries_of(source)):
+            if entry.manual is None:
+                resources += [item.resource for item in locator.inputs(entry)]
+            else:
+                resources.append(lock.pinned(lock_key(entry.url), Resource(entry.url)))
+        return self._info(lock, resources)
+
+    def _source_of(self, name: str, lock: Lock, locator: Locator) -> Source:
+        declared = self.body["files"][name]
+        own = declared if isinstance(declared, dict) else {}
+        inputs = [item for entry in entries_of(declared) for item in locator.inputs(entry)]
+        groups: list[tuple[Input, ...]] = [tuple(inputs)] if self.body["together"] else [(item,) for item in inputs]
+        rows = lock.rows_of(self.name, name)
+        counts = rows if isinstance(rows, list) else [rows] if len(groups) == 1 else [None] * len(groups)
+        if len(counts) != len(groups):
+            raise SpecError(
+                f"{lock.path} has {len(counts)} parts for the source {name!r}, and the spec now has {len(groups)}. "
+                "Restore its files, or raise the spec's version and run `loadstone lock`."
+            )
+        return Source(
+            parts=tuple(map(Part, groups, counts)),
+            options=self.body.get("options", {}) | own.get("options", {}),
+            columns=column_rules(self.body.get("columns", {}) | own.get("columns", {})),
+            rows=None if rows is None else total(rows),
+        )
+
+    def _info(self, lock: Lock, resources: list[Resource]) -> DatasetInfo:
+        body = self.body
+        return DatasetInfo(
+            **{key: body.get(key, "").strip() for key in ("description", "citation", "homepage", "license")},
+            features=declared_features(body["features"]) if "features" in body else None,
+            builder_name=body["builder"],
+            dataset_name=self.spec.name,
+            config_name=self.name,
+            version=self.spec.version,
+            params=dict(self.values),
+            splits={name: SplitInfo(name, self._count(lock, split)) for name, split in body["splits"].items()},
+            download_checksums={
+                redact(resource.location): {"num_bytes": resource.size, "checksum": resource.digest}
+                for resource in resources
+            },
+        )
+
+    def _count(self, lock: Lock, expression: str) -> int | None:
+        names = {piece.name for piece in parse_split(expression)}
+        rows = {name: lock.rows_of(self.name, name) for name in self.body["files"] if names & {name, "all"}}
+        counts = {name: total(count) for name, count in rows.items() if count is not None}
+        return count_rows(expression, counts) if len(counts) == len(rows) else None

@@ -1,0 +1,91 @@
+"""A checked spec. One that was seen before comes from the cache, without a YAML parser or a validator."""
+
+import os
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import xxhash
+
+from loadstone.errors import LimitError, NotFoundError, SpecError, close_matches, suggest
+from loadstone.registry.configs import Config, working_call
+from loadstone.registry.find import BUILT_IN, find_spec, is_spec_path, spec_names
+from loadstone.store.cache import Cache
+from loadstone.store.records import hash_file, key_of
+from loadstone.version import __version__
+
+MAX_BYTES = 1 << 20
+REVISION = 1
+"""Raise this whenever the same spec gives another parsed document."""
+
+
+class Spec(NamedTuple):
+    path: str
+    name: str
+    version: str
+    configs: list[Config]
+    default: str
+    """The key of the config to load when none is named, if there is such a config."""
+
+    @property
+    def lock_path(self) -> str:
+        return os.path.join(os.path.dirname(self.path), f"{self.name}.lock.json")
+
+    def config_names(self) -> list[str]:
+        return [name for config in self.configs for name in config.names()]
+
+
+def open_spec(path: str, cache: Cache) -> Spec:
+    """The spec with this name or path."""
+    file = find_spec(path)
+    if file is None:
+        raise NotFoundError(_unknown(path, cache))
+    content = _read(file)
+    key = key_of(__version__, REVISION, file, xxhash.xxh3_128_hexdigest(content))
+    parsed = cache.read("specs", key)
+    if parsed is None or not _is_current(parsed["code"]):
+        from loadstone.registry.parse import parse_spec
+
+        parsed = parse_spec(file, content)
+        if os.path.dirname(file) == BUILT_IN or not _may_hold_credentials(parsed):
+            cache.remember("specs", key, parsed)
+    configs = [Config(name, body) for name, body in parsed["configs"].items()]
+    return Spec(file, parsed["name"], parsed["version"], configs, parsed["default"])
+
+
+def _read(file: str) -> bytes:
+    try:
+        with open(file, "rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SpecError(f"Cannot read {file}: {error.strerror}.") from None
+    if len(content) > MAX_BYTES:
+        raise LimitError(f"{file} is over {MAX_BYTES >> 20} MiB, the limit for a spec. Keep data in files beside it.")
+    return content
+
+
+def _is_current(code: dict[str, str]) -> bool:
+    with suppress(OSError):
+        return all(hash_file(file) == digest for file, digest in code.items())
+    return False
+
+
+def _may_hold_credentials(parsed: dict[str, Any]) -> bool:
+    """Whether a file's URL has a user or a query. A cache may be shared, so such a spec is parsed at each load."""
+    files = repr([body["files"] for body in parsed["configs"].values()])
+    return re.search(r"://([^/\s]*@|\S*\?)", files) is not None
+
+
+def _unknown(path: str, cache: Cache) -> str:
+    if is_spec_path(path):
+        folder, name = os.path.split(os.path.abspath(os.path.expanduser(path)))
+        beside = sorted(filter(is_spec_path, os.listdir(folder))) if os.path.isdir(folder) else []
+        return f"There is no spec {name!r} in {folder}. {suggest(name, beside) if beside else 'Check the path.'}"
+    names = spec_names()
+    # The Hub puts an owner before the name.
+    wanted = os.path.basename(path.rstrip("/"))
+    message = f"There is no dataset, spec or file {path!r}. {suggest(wanted, names)}"
+    for name in [*close_matches(wanted, names), "demo"]:
+        with suppress(SpecError, LimitError):
+            return f"{message} For example: {working_call(open_spec(name, cache).configs, name)}"
+    return message
