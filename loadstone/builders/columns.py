@@ -45,8 +45,8 @@ class Columns:
         decided = {use.decimal for use, _, trusted in uses.values() if trusted and use.decimal}
         if len(decided) == 1:
             decimal = decided.pop()
-            grouped = decimal == "," and any(use.grouped for use, _, _ in uses.values())
-            thousands = self.spelling.thousands or ("." if grouped else None)
+            marks = (use.thousands for use, _, _ in uses.values() if use.thousands and decimal == ",")
+            thousands = self.spelling.thousands or next(marks, None)
             self.spelling = self.spelling._replace(decimal=decimal, thousands=thousands)
             return
         for name, (use, value, trusted) in uses.items():

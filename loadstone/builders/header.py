@@ -10,8 +10,11 @@ from loadstone.builders.base import Builder
 from loadstone.builders.tabular import either
 from loadstone.errors import DataError, UsageError, brief, suggest
 from loadstone.features.convert import fold_name
+from loadstone.features.spelling import MISSING_WORDS
 
 Row = Sequence[str]
+
+SAMPLE_ROWS = 32
 
 _FIGURE = re.compile(r"\s*[-+]?[.,]?\d[-\d.,/: eE+]*")
 
@@ -40,7 +43,7 @@ def find_header(rows: Sequence[Row], builder: Builder, where: str) -> Header:
         cells = given or _positional_names(builder, [rows[number] for number in filled])
     else:
         if isinstance(header, bool | str):
-            index = _count_titles(rows, filled, where) if options.get("skiprows") is None else 0
+            index = _header_index(rows, filled, where) if options.get("skiprows") is None else 0
         else:
             index = header
         if index >= len(filled):
@@ -63,8 +66,22 @@ def _positional_names(builder: Builder, rows: Sequence[Row]) -> list[str]:
     return [str(position) for position in range(max(map(extent, rows), default=0))]
 
 
+def _header_index(rows: Sequence[Row], filled: list[int], where: str) -> int:
+    """Which of the filled rows is the header."""
+    index = _count_titles(rows, filled, where)
+    if len(filled) > index + 2:
+        header, second, *body = (rows[number] for number in filled[index:])
+        gaps = not all(cell.strip() for cell in header[1 : extent(second)])
+        if gaps and all(cell.strip() for cell in second[: extent(second)]) and _heads(second, body):
+            raise DataError(
+                f"{where} seems to have two header rows: {brief(list(header))} and {brief(list(second))}. "
+                f"Set header={index + 1} to use the second, or header={index} if it is data."
+            )
+    return index
+
+
 def _count_titles(rows: Sequence[Row], filled: list[int], where: str) -> int:
-    """How many of the filled rows stand above the header."""
+    """How many of the filled rows are narrow ones that stand above the table."""
     extents = [extent(rows[number]) for number in filled]
     width = max(extents, default=0)
     count = extents.index(width) if extents else 0
@@ -76,28 +93,28 @@ def _count_titles(rows: Sequence[Row], filled: list[int], where: str) -> int:
         return 0
     lone = all(sum(bool(cell.strip()) for cell in title) == 1 for title in titles) and extents[0] == 1
     set_apart = filled[count] > filled[count - 1] + 1
-    worded = not any(_FIGURE.fullmatch(cell) for cell in header)
-    if worded and ((set_apart and (lone or _far_narrower(extents[:count], width))) or (lone and _has_figures(body))):
+    # Such as "Exported:" and a date.
+    notes = max(extents[:count]) <= 2 < width
+    if (set_apart and (lone or notes) and _is_worded(header)) or (lone and _heads(header, body)):
         return count
     if lone and count <= len(body):
         raise DataError(
-            f"{where}: the first row, {brief(titles[0][0])}, has one cell where line {filled[count] + 1} has {width}. "
+            f"{where}: the first row, {brief(titles[0][0])}, has one cell where a later one has {width}. "
             f"If it is a title, set skiprows={filled[count]}. If it is the header, set header=0, and for a CSV file "
             "of one column set sep= to a character that the file lacks."
         )
     return 0
 
 
-def _far_narrower(extents: list[int], width: int) -> bool:
-    """Whether rows look like notes, such as "Exported:" and a date, and not like the top of the table."""
-    return max(extents) <= 2 < width
+def _is_worded(row: Row) -> bool:
+    return not any(_FIGURE.fullmatch(cell) or cell.strip() in MISSING_WORDS for cell in row)
 
 
-def _has_figures(body: list[Row]) -> bool:
-    """Whether some column holds only numbers or dates, so that a row of words above it is a header."""
+def _heads(row: Row, body: list[Row]) -> bool:
+    """Whether a row of words stands above a column that holds only numbers or dates."""
     body = list(takewhile(lambda row: len(row) > 1, body))
     columns = ([cell for cell in column if cell.strip()] for column in zip(*body, strict=False))
-    return any(column and all(map(_FIGURE.fullmatch, column)) for column in columns)
+    return _is_worded(row) and any(column and all(map(_FIGURE.fullmatch, column)) for column in columns)
 
 
 def _distinct(cells: Row) -> list[str]:

@@ -70,7 +70,7 @@ def plainly_spelt(cells: pa.Array, decimal: str, thousands: str | None) -> tuple
 def _grouped(thousands: str, decimal: str) -> str:
     """In threes, or as in India: 12,34,567."""
     groups = rf"[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+|[1-9]\d?(?:{thousands}\d\d)+{thousands}\d{{3}}"
-    return rf"[-+]?(?:{groups})(?:{decimal}\d*)?"
+    return rf"[-+−]?(?:{groups})(?:{decimal}\d*)?"
 
 
 def _exact_numbers(cells: pa.Array) -> pa.Array | None:
@@ -133,8 +133,8 @@ class CommaUse(NamedTuple):
     """The first row with one."""
     decimal: str | None
     """The only decimal mark that fits all the cells, or None if both do."""
-    grouped: bool
-    """Whether points would then group digits."""
+    thousands: str | None
+    """What else stands between digits, and so groups them if the comma marks decimals."""
 
 
 def comma_use(array: pa.Array, missing: Sequence[str]) -> CommaUse | None:
@@ -144,14 +144,13 @@ def comma_use(array: pa.Array, missing: Sequence[str]) -> CommaUse | None:
     if ord(",") not in spans(array)[0]:
         return None
     cells = present(array, missing)
-    count = len(cells) - cells.null_count
-    fitting = [
-        decimal
-        for decimal, mark, other in ((",", ",", r"\."), (".", r"\.", ","))
-        if matches(cells, rf"[-+−]?\d+(?:{mark}\d+)?(?:[eE][-+]?\d+)?|{_grouped(other, mark)}|{_NOT_FINITE}").sum()
-        == count
-    ]
-    if not fitting:
+
+    def fits(decimal: str, thousands: str) -> bool:
+        plain = rf"[-+−]?\d+(?:{decimal}\d+)?(?:[eE][-+]?\d+)?"
+        return bool((matches(cells, f"{plain}|{_grouped(thousands, decimal)}|{_NOT_FINITE}") == is_valid(cells)).all())
+
+    comma, point = fits(",", r"[.\pZ]"), fits(r"\.", ",")
+    if not comma and not point:
         return None
-    row = int(matches(cells, ".*,.*").argmax())
-    return CommaUse(row, fitting[0] if len(fitting) == 1 else None, _POINT in spans(cells)[0])
+    thousands = "." if _POINT in spans(cells)[0] else " " if matches(cells, r".*\pZ.*").any() else None
+    return CommaUse(int(matches(cells, ".*,.*").argmax()), None if comma == point else "," if comma else ".", thousands)

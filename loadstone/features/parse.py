@@ -74,6 +74,11 @@ def _a(arrow_type: pa.DataType) -> str:
 def _respelt(cells: pa.Array, spelling: Spelling) -> pa.Array:
     """With a decimal point and no grouping. No cell is read with a decimal comma unless `spelling` says so."""
     decimal = spelling.decimal or "."
+    if matches(cells, r"\(.*|.*-|.*[\x{ff00}-\x{ff19}].*").any():
+        wide = as_arrow(matches(cells, r"[ -~\x{ff0b}-\x{ff19}]*"))
+        cells = pc.if_else(wide, pc.utf8_normalize(cells, "NFKC"), cells)
+        # Accounts write -5 as (5) or 5-.
+        cells = pc.replace_substring_regex(cells, r"^(?:\((\d.*)\)|(\d.*)-)$", r"-\1\2")
     if not spelling.decimal and ord(",") in spans(cells)[0]:
         certain = matches(cells, r".*,\d+,.*|.*,.*\..*").any() or matches(cells, r".*\.(?:\d{1,2}|\d{4,})").any()
         _require(

@@ -9,20 +9,20 @@ from typing import Any, NamedTuple
 
 from loadstone.builders.base import Builder
 from loadstone.builders.csv.dialect import Dialect, Record
-from loadstone.builders.header import Header, extent, find_header
+from loadstone.builders.header import SAMPLE_ROWS, Header, extent, find_header
 from loadstone.builders.tabular import either
 from loadstone.errors import DataError, UsageError
 from loadstone.fetch.file import File
 
 SEPARATORS = ",;\t|"
 SAMPLE_BYTES = 64 << 10
-SAMPLE_ROWS = 32
 QUOTE_NONE = 3
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 _OTHER_FORMATS = {
     rb"(?i)\s*(<\?xml[^>]*>\s*)?<(!doctype html|html[\s>])": "an HTML page. Download the data file itself",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a workbook or a zip archive. Load a workbook with the xlsx builder",
+    rb"\s*```": "a Markdown code block. Remove the fences, or set comment='```' and skiprows=1",
     rb"PAR1\x15": "a Parquet file. Load it with the parquet builder",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`",
     rb'\s*\[?\s*\{\s*"[^"\n]*"\s*:': "JSON. Load it with the json builder",
