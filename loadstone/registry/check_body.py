@@ -11,6 +11,7 @@ from loadstone.errors import LoadstoneError, suggest
 from loadstone.plan import is_url
 from loadstone.registry.declared import KINDS, declared_feature
 from loadstone.registry.document import KeyPath
+from loadstone.registry.files import matches
 from loadstone.registry.schema import Fault
 from loadstone.registry.template import placeholders
 from loadstone.splits import parse_split
@@ -32,15 +33,16 @@ def template_faults(path: KeyPath, value: Any, variables: Collection[str], key: 
             yield from template_faults((*path, name), item, variables)
 
 
-def file_faults(path: KeyPath, source: Any, manual: bool = False) -> Iterator[Fault]:
+def file_faults(path: KeyPath, source: Any, folder: str | None, manual: bool = False) -> Iterator[Fault]:
+    """With a `folder`, the files that belong beside the spec are looked for too."""
     if isinstance(source, list):
         for index, file in enumerate(source):
-            yield from file_faults((*path, index), file, manual)
+            yield from file_faults((*path, index), file, folder, manual)
     elif isinstance(source, dict):
         url = source["url"]
         if "mirrors" in source and ("manual" in source or not (isinstance(url, str) and is_url(url))):
             yield Fault((*path, "mirrors"), "Mirrors go with a single URL that is downloaded.", key=True)
-        yield from file_faults((*path, "url"), url, "manual" in source)
+        yield from file_faults((*path, "url"), url, folder, "manual" in source)
         yield from column_faults((*path, "columns"), source.get("columns", {}))
     elif is_url(source):
         try:
@@ -51,6 +53,8 @@ def file_faults(path: KeyPath, source: Any, manual: bool = False) -> Iterator[Fa
         yield Fault(path, "This looks like a URL. Start it with https://.")
     elif manual and os.path.isabs(source):
         yield Fault(path, "A manual file lies in data_dir. Give its path from there.")
+    elif folder and not manual and not matches(folder, source):
+        yield Fault(path, f"No file matches {source!r}. Paths start from the spec's folder.")
 
 
 def column_faults(path: KeyPath, columns: Mapping[str, Any]) -> Iterator[Fault]:

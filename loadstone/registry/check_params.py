@@ -6,22 +6,14 @@ from collections.abc import Iterator
 from loadstone.errors import suggest
 from loadstone.registry.configs import Config
 from loadstone.registry.declared import listed
-from loadstone.registry.params import SIDES, Date, Pair, Param, compact_date
+from loadstone.registry.params import RESERVED, SIDES, Date, Pair, Param, compact_date
 from loadstone.registry.schema import Fault
 from loadstone.registry.template import placeholders
-
-# `load_dataset` would take these for its own arguments, and never pass them on.
-RESERVED = {
-    *SIDES,
-    *("cache_dir", "config", "data_dir", "data_files", "download_config", "download_mode", "features"),
-    *("keep_in_memory", "locked", "name", "num_proc", "path", "revision", "save_infos", "split", "storage_options"),
-    *("streaming", "token", "trust_remote_code", "use_auth_token", "verification_mode"),
-}
 
 
 def param_faults(config: Config) -> Iterator[Fault]:
     for name, param in config.params.items():
-        if name in RESERVED:
+        if name in RESERVED or name in SIDES:
             yield Fault(("params", name), f"{name!r} is a keyword of load_dataset. Rename this parameter.", key=True)
         if isinstance(param, Pair) and param is not config.pair:
             yield Fault(("params", name), "There can be one language_pair. Make this one a choice.", key=True)

@@ -31,8 +31,16 @@ class Config:
         return str(fill(self.body["config_name"][0], self.variables(values)))
 
     def names(self) -> Iterator[str]:
+        return map(self.name, self.listed_values())
+
+    def listed_values(self) -> Iterator[dict[str, str]]:
         for values in product(*(param.values() for param in self.params.values())):
-            yield self.name(dict(zip(self.params, values, strict=True)))
+            yield dict(zip(self.params, values, strict=True))
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether `listed_values` are all the values there are."""
+        return not any(param.is_open for param in self.params.values())
 
     def read_name(self, name: str) -> Iterator[dict[str, str]]:
         """The values for which `name` is one of this config's names."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from loadstone.errors import SpecError
+from loadstone.registry.problems import InvalidSpecError, Problem
 
 MAX_DEPTH = 40
 
@@ -43,8 +43,7 @@ class Document:
 
     def raise_problems(self) -> None:
         if self._problems:
-            lines = [f"{self.path}:{line}:{column}: {message}" for (line, column), message in sorted(self._problems)]
-            raise SpecError("\n".join(lines))
+            raise InvalidSpecError([Problem(self.path, *place, message) for place, message in sorted(self._problems)])
 
     def _stop(self, place: Place, message: str) -> None:
         self._problems[place, message] = None

@@ -53,7 +53,7 @@ class Locator:
         if is_url(entry.url):
             return {lock_key(entry.url): entry.url}
         folder = os.path.dirname(self._spec_path)
-        if found := _matches(folder, entry.url):
+        if found := matches(folder, entry.url):
             return found
         raise NotFoundError(f"{self._spec_path}: No file matches {entry.url!r}. Paths start from the spec's folder.")
 
@@ -68,7 +68,7 @@ class Locator:
         )
         if self._data_dir is None:
             raise UsageError(f"This dataset must be downloaded by hand. {how}")
-        found = _matches(self._data_dir, pattern)
+        found = matches(self._data_dir, pattern)
         if not found:
             raise NotFoundError(f"No file in {self._data_dir} matches {pattern!r}. {how}")
         return {lock_key(entry.url): next(iter(found.values()))} if is_url(entry.url) else found
@@ -79,7 +79,7 @@ def lock_key(url: str) -> str:
     return re.sub(r"://[^/?#]*@", "://", url, count=1) if "@" in url else url
 
 
-def _matches(folder: str, pattern: str) -> dict[str, str]:
+def matches(folder: str, pattern: str) -> dict[str, str]:
     """The absolute path of each matching file, by its path as the spec would write it. A file's name is no glob."""
     names = [pattern]
     if not os.path.isfile(os.path.join(folder, os.path.expanduser(pattern))):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from loadstone.errors import SpecError
 from loadstone.plan import Resource
+from loadstone.registry.problems import InvalidSpecError, Problem
 
 FORMAT = 1
 EVERY_CONFIG = "*"
@@ -31,7 +32,7 @@ class Lock(NamedTuple):
         except FileNotFoundError:
             return cls(path, None, {}, {})
         except json.JSONDecodeError as error:
-            raise _damaged(f"{path}:{error.lineno}:{error.colno}", error.msg) from None
+            raise _damaged(path, error.msg, error.lineno, error.colno) from None
         except (OSError, ValueError, RecursionError) as error:
             raise _damaged(path, str(error)) from None
         match body:
@@ -48,6 +49,14 @@ class Lock(NamedTuple):
             lines = ",".join(f"\n    {json.dumps(key)}: {json.dumps(entries[key])}" for key in sorted(entries))
             sections.append(f'"{name}": {{{lines}\n  }}')
         return "{\n  " + ",\n  ".join(sections) + "\n}\n"
+
+    def check(self) -> None:
+        """Check every entry."""
+        for key in self.files:
+            self.pinned(key, Resource(key))
+        for config, sources in self.rows.items():
+            for source in sources if isinstance(sources, dict) else [""]:
+                self.rows_of(config, source)
 
     def pinned(self, key: str, resource: Resource) -> Resource:
         """`resource` with the digest and size locked under `key`, if any."""
@@ -75,5 +84,6 @@ def _is_count(value: Any) -> bool:
     return type(value) is int and value >= 0
 
 
-def _damaged(where: str, cause: str) -> SpecError:
-    return SpecError(f"{where}: The lock is damaged: {cause}. Restore it, or delete it and run `loadstone lock`.")
+def _damaged(path: str, cause: str, line: int = 1, column: int = 1) -> SpecError:
+    message = f"The lock is damaged: {cause}. Restore it, or delete it and run `loadstone lock`."
+    return InvalidSpecError([Problem(path, line, column, message)])

@@ -10,6 +10,12 @@ from loadstone.errors import brief, suggest
 LATEST = "latest"
 SIDES = {"lang1": "first", "lang2": "second"}
 """The keywords that give a pair one language at a time, and the names of those languages in a template."""
+RESERVED = {
+    *("cache_dir", "config", "data_dir", "data_files", "download_config", "download_mode", "features"),
+    *("keep_in_memory", "locked", "name", "num_proc", "path", "revision", "save_infos", "split", "storage_options"),
+    *("streaming", "token", "trust_remote_code", "use_auth_token", "verification_mode"),
+}
+"""What `load_dataset` takes for its own arguments, and so never passes on."""
 
 
 class Param:
@@ -19,6 +25,7 @@ class Param:
         self.name = name
         self.declared = declared
         self.default: str | None = declared.get("default")
+        self.is_open = not declared.keys() & {"choices", "languages"}
 
     def values(self) -> list[str]:
         """The values that can be listed, in their canonical spelling."""
@@ -51,7 +58,7 @@ class Date(Param):
     """A day as YYYYMMDD, or `latest`. Any day will do, unless there are choices."""
 
     def values(self) -> list[str]:
-        return list(self.declared.get("choices") or [self.default or LATEST])
+        return list(self.declared.get("choices") or [compact_date(self.default or "") or LATEST])
 
     def canonical(self, text: str) -> str | None:
         choices = self.declared.get("choices")
@@ -61,7 +68,7 @@ class Date(Param):
         return day if not choices or day in choices else None
 
     def complaint(self, text: str) -> str:
-        if "choices" in self.declared:
+        if not self.is_open:
             return super().complaint(text)
         return f"{self.name} must be a date written as YYYYMMDD or YYYY-MM-DD, or {LATEST!r}, not {brief(text)}."
 

@@ -17,7 +17,6 @@ from loadstone.registry.configs import Config
 from loadstone.registry.declared import listed
 from loadstone.registry.document import Document, KeyPath, Plain
 from loadstone.registry.find import BUILT_IN
-from loadstone.registry.params import Date
 from loadstone.registry.scalars import NULLS, typed
 from loadstone.registry.schema import Fault, faults
 from loadstone.registry.template import TEMPLATED, fill
@@ -27,8 +26,11 @@ SCHEMA_PATH = os.path.join(BUILT_IN, "spec.schema.json")
 NAMES_COMPARED = 20_000
 
 
-def parse_spec(path: str, content: bytes) -> dict[str, Any]:
-    """The spec with each config complete in itself, and the hashes of the builders' code that shaped it."""
+def parse_spec(path: str, content: bytes, find_files: bool = False) -> dict[str, Any]:
+    """The spec with each config complete in itself, and the hashes of the builders' code that shaped it.
+
+    A load looks only for the local files that it needs. `find_files` looks for all.
+    """
     document = Document(path, content)
     with open(SCHEMA_PATH, encoding="utf-8") as file:
         schema = json.load(file)
@@ -40,7 +42,7 @@ def parse_spec(path: str, content: bytes) -> dict[str, Any]:
     entries = root.get("configs", {"default": {}})
     drafts = [_Draft(document, key) for key, entry in entries.items() if isinstance(entry, dict)]
     for draft in drafts:
-        draft.check()
+        draft.check(os.path.dirname(path) if find_files else None)
     default = root.get("default_config", "default")
     if "default_config" in root and document.is_sound(("default_config",)) and default not in entries:
         document.report(("default_config",), f"There is no config {default!r}. {suggest(default, entries)}")
@@ -84,7 +86,7 @@ class _Draft:
         mapping = self.body.get(key)
         return [(name, mapping[name]) for name in mapping if self.has(key, name)] if isinstance(mapping, dict) else []
 
-    def check(self) -> None:
+    def check(self, folder: str | None) -> None:
         for key, example in ("builder", "builder: csv"), ("files", "files: {train: train.csv}"):
             if key not in self.body:
                 where = ("configs", self.key, key) if "configs" in self.document.root else (key,)
@@ -92,7 +94,7 @@ class _Draft:
         samples = self._check_params()
         for key in TEMPLATED if samples else ():
             self.report(check_body.template_faults((key,), self.body.get(key), samples[0]))
-        self._check_entries(samples or [{}])
+        self._check_entries(samples or [{}], folder)
         if builder := self._builder():
             self._type_options(builder, samples or [{}])
         for holder in self.body, *(source for _, source in self.entries("files") if isinstance(source, dict)):
@@ -114,9 +116,10 @@ class _Draft:
             self.config = config if self.has("config_name") else None
         return list(_samples(config))
 
-    def _check_entries(self, samples: list[dict[str, str]]) -> None:
+    def _check_entries(self, samples: list[dict[str, str]], folder: str | None) -> None:
         for name, source in self.entries("files"):
-            self.report(_first(check_body.file_faults(("files", name), each) for each in _filled(source, samples)))
+            filled = _filled(source, samples)
+            self.report(_first(check_body.file_faults(("files", name), each, folder) for each in filled))
         if self.has("columns"):
             filled = _filled(self.body["columns"], samples)
             self.report(_first(check_body.column_faults(("columns",), each) for each in filled))
@@ -167,7 +170,7 @@ def _samples(config: Config) -> Iterator[dict[str, str]]:
     for name, param in config.params.items():
         # Where any two languages make a pair, the first few pairs hold them all.
         values = param.values()[: len(param.declared.get("languages", ())) or None]
-        choices[name] = ["20000101"] if isinstance(param, Date) and "choices" not in param.declared else values
+        choices[name] = ["20000101"] if param.is_open else values
     for index in range(max(map(len, choices.values()), default=1)):
         yield config.variables({name: values[index % len(values)] for name, values in choices.items()})
 

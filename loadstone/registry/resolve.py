@@ -8,7 +8,7 @@ from loadstone.info import DatasetInfo, SplitInfo
 from loadstone.plan import Input, Part, Plan, Resource, Source, redact
 from loadstone.registry.configs import Choice, choose
 from loadstone.registry.declared import column_rules, declared_features
-from loadstone.registry.files import Locator, entries_of, lock_key
+from loadstone.registry.files import Entry, Locator, entries_of, lock_key
 from loadstone.registry.latest import dated
 from loadstone.registry.lock import Lock, total
 from loadstone.registry.spec import Spec, open_spec
@@ -34,7 +34,19 @@ def resolve(
 
 def config_names(path: str, cache: Cache) -> list[str]:
     """The name of each config, with every choice of its parameters."""
-    return open_spec(path, cache).config_names()
+    return [name for config in open_spec(path, cache).configs for name in config.names()]
+
+
+def describe(path: str, config: str | None = None, params: Mapping[str, Any] = {}, *, cache: Cache) -> DatasetInfo:
+    """What a spec and its lock say. It needs no manual file, and takes the first choices where none is made."""
+    spec = open_spec(path, cache)
+    if config is None and not params:
+        usual = next((each for each in spec.configs if each.key == spec.default), spec.configs[0])
+        firsts = {name: param.values()[0] for name, param in usual.params.items() if param.default is None}
+        request = Request.chosen(spec, dated(Choice(usual, usual.completed(firsts)), spec.path, cache, refresh=False))
+    else:
+        request = Request.of(spec, path, config, params, cache)
+    return request.describe(Lock.read(spec.lock_path))
 
 
 class Request(NamedTuple):
@@ -62,9 +74,16 @@ class Request(NamedTuple):
         body["files"] = {name: source for name, source in body["files"].items() if used & {name, "all"}}
         return cls(spec, config.name(values), values, body)
 
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for source in self.body["files"].values() for entry in entries_of(source)]
+
+    @property
+    def has_manual_files(self) -> bool:
+        return any(entry.manual for entry in self.entries)
+
     def locator(self, lock: Lock, data_dir: str | None) -> Locator:
-        entries = [entry for source in self.body["files"].values() for entry in entries_of(source)]
-        if data_dir is not None and not any(entry.manual for entry in entries):
+        if data_dir is not None and not self.has_manual_files:
             raise UsageError(f"{self.spec.name} has no manual files, so it takes no data_dir. Leave that out.")
         return Locator(self.spec.path, lock, data_dir)
 
@@ -75,9 +94,8 @@ class Request(NamedTuple):
         return Plan(info, self.body["builder"], sources, self.body["splits"], info.features)
 
     def describe(self, lock: Lock) -> DatasetInfo:
-        """What the spec and its lock say, also of manual files that the user does not have yet."""
         locator, resources = Locator(self.spec.path, lock, None), []
-        for entry in (entry for source in self.body["files"].values() for entry in entries_of(source)):
+        for entry in self.entries:
             if entry.manual is None:
                 resources += [item.resource for item in locator.inputs(entry)]
             else:

@@ -27,20 +27,20 @@ class Spec(NamedTuple):
     default: str
     """The key of the config to load when none is named, if there is such a config."""
 
+    @classmethod
+    def of(cls, path: str, parsed: dict[str, Any]) -> "Spec":
+        configs = [Config(name, body) for name, body in parsed["configs"].items()]
+        return cls(path, parsed["name"], parsed["version"], configs, parsed["default"])
+
     @property
     def lock_path(self) -> str:
         return os.path.join(os.path.dirname(self.path), f"{self.name}.lock.json")
 
-    def config_names(self) -> list[str]:
-        return [name for config in self.configs for name in config.names()]
-
 
 def open_spec(path: str, cache: Cache) -> Spec:
     """The spec with this name or path."""
-    file = find_spec(path)
-    if file is None:
-        raise NotFoundError(_unknown(path, cache))
-    content = _read(file)
+    file = locate_spec(path, cache)
+    content = read_spec(file)
     key = key_of(__version__, REVISION, file, xxhash.xxh3_128_hexdigest(content))
     parsed = cache.read("specs", key)
     if parsed is None or not _is_current(parsed["code"]):
@@ -49,11 +49,16 @@ def open_spec(path: str, cache: Cache) -> Spec:
         parsed = parse_spec(file, content)
         if os.path.dirname(file) == BUILT_IN or not _may_hold_credentials(parsed):
             cache.remember("specs", key, parsed)
-    configs = [Config(name, body) for name, body in parsed["configs"].items()]
-    return Spec(file, parsed["name"], parsed["version"], configs, parsed["default"])
+    return Spec.of(file, parsed)
 
 
-def _read(file: str) -> bytes:
+def locate_spec(path: str, cache: Cache) -> str:
+    if file := find_spec(path):
+        return file
+    raise NotFoundError(_unknown(path, cache))
+
+
+def read_spec(file: str) -> bytes:
     try:
         with open(file, "rb") as stream:
             content = stream.read(MAX_BYTES + 1)

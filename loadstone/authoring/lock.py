@@ -1,0 +1,118 @@
+"""Write a spec's lock, from its files as their publisher serves them now."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from loadstone.errors import ChecksumError, SpecError
+from loadstone.fetch.fetcher import Fetched, Fetcher
+from loadstone.fetch.local import digest_of
+from loadstone.plan import redact
+from loadstone.prepare.build import prepare
+from loadstone.registry.configs import Choice
+from loadstone.registry.latest import dated
+from loadstone.registry.lock import EVERY_CONFIG, Lock, Rows, total
+from loadstone.registry.resolve import Request
+from loadstone.registry.spec import Spec, open_spec
+from loadstone.store.cache import Cache
+from loadstone.store.records import temporary_path
+
+
+def lock_spec(
+    path: str,
+    configs: Sequence[str] = (),
+    params: Mapping[str, Any] = {},
+    *,
+    data_dir: str | None = None,
+    cache_dir: str | None = None,
+) -> Lock:
+    """Lock some configs of a spec, or all. The entries of the others stay as they are."""
+    cache = Cache.at(cache_dir)
+    spec = open_spec(path, cache)
+    old = Lock.read(spec.lock_path)
+    old.check()
+    if configs or params:
+        names: Sequence[str | None] = configs or [None]
+        requests = [Request.of(spec, path, name, params, cache, refresh=True) for name in names]
+    else:
+        requests = [Request.chosen(spec, dated(choice, spec.path, cache, refresh=True)) for choice in _choices(spec)]
+    found = _measure(spec, requests, data_dir, Fetcher(cache, force=True))
+    # With an open date, the lock may hold other dates, which no listing of the configs has.
+    whole = not (configs or params) and all(config.is_finite for config in spec.configs)
+    if old.version == spec.version and (changes := list(_changes(old, found, whole))):
+        raise ChecksumError(
+            f"The data is not what version {spec.version} locked: {'; '.join(changes[:5])}"
+            f"{f'; and {len(changes) - 5} more' * (len(changes) > 5)}. "
+            f"If that is intended, raise the version in {spec.path} and lock again."
+        )
+    lock = _condensed(spec, found) if whole else _merged(old, found)
+    _write(lock)
+    return lock
+
+
+def _choices(spec: Spec) -> list[Choice]:
+    return [Choice(config, config.completed(values)) for config in spec.configs for values in config.listed_values()]
+
+
+def _measure(spec: Spec, requests: list[Request], data_dir: str | None, fetcher: Fetcher) -> Lock:
+    unlocked, found = Lock(spec.lock_path, None, {}, {}), Lock(spec.lock_path, spec.version, {}, {})
+    some_manual = any(request.has_manual_files for request in requests)
+    for request in requests:
+        locator = request.locator(unlocked, None if some_manual and not request.has_manual_files else data_dir)
+        plan = request.plan(unlocked, locator)
+        parts = [part for source in plan.sources.values() for part in source.parts]
+        resources = list(dict.fromkeys(item.resource for part in parts for item in part.inputs))
+        for resource, fetched in zip(resources, fetcher.fetch(resources), strict=True):
+            if (key := locator.keys[resource.location]) not in found.files:
+                found.files[key] = {"sha256": _sha256(fetched), "size": os.path.getsize(fetched.path)}
+        rows: dict[str, Rows] = {}
+        for name, prepared in prepare(plan, list(plan.sources), fetcher).items():
+            rows[name] = list(prepared.part_rows) if len(plan.sources[name].parts) > 1 else prepared.rows
+        found.rows[request.name] = rows
+        fetcher.check_unchanged(resources)
+    return found
+
+
+def _sha256(fetched: Fetched) -> str:
+    digest = fetched.identity.digest
+    return (digest if digest.startswith("sha256:") else digest_of(fetched.path, "sha256")).removeprefix("sha256:")
+
+
+def _changes(old: Lock, found: Lock, whole: bool) -> Iterator[str]:
+    digests = {entry["sha256"] for entry in found.files.values()}
+    for key, entry in old.files.items():
+        if key in found.files and entry["sha256"] != found.files[key]["sha256"]:
+            yield f"{redact(key)} had sha256 {entry['sha256']} and now has {found.files[key]['sha256']}"
+        elif whole and entry["sha256"] not in digests:
+            # The same bytes at a new address are no change.
+            yield f"{redact(key)} is no longer among the files"
+    for config, sources in found.rows.items():
+        for source, rows in sources.items():
+            if (before := old.rows_of(config, source)) is not None and total(before) != total(rows):
+                yield f"{source} of {config} had {total(before):,} rows and now has {total(rows):,}"
+
+
+def _merged(old: Lock, found: Lock) -> Lock:
+    rows = old.rows | found.rows
+    usual = rows.get(EVERY_CONFIG)
+    rows = {config: counts for config, counts in rows.items() if config == EVERY_CONFIG or counts != usual}
+    return found._replace(files=old.files | found.files, rows=rows)
+
+
+def _condensed(spec: Spec, found: Lock) -> Lock:
+    """Where any two languages make a pair, thousands of configs have the same rows. Those are written once."""
+    first, *others = found.rows.values()
+    aligned = all(config.pair and "languages" in config.pair.declared for config in spec.configs)
+    return found._replace(rows={EVERY_CONFIG: first}) if aligned and all(rows == first for rows in others) else found
+
+
+def _write(lock: Lock) -> None:
+    try:
+        with temporary_path(os.path.dirname(lock.path)) as draft:
+            with open(draft, "wb") as file:
+                file.write(lock.text().encode())
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, lock.path)
+    except OSError as error:
+        raise SpecError(f"Cannot write {lock.path}: {error.strerror}. Copy the spec to a folder of yours.") from None

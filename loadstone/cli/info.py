@@ -1,0 +1,77 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from loadstone.cli.arguments import cache_option, json_option, param_option
+from loadstone.cli.output import byte_size, counted, echo, echo_json, echo_table, shortened
+
+if TYPE_CHECKING:
+    from loadstone.info import DatasetInfo
+
+CONFIGS_SHOWN = 20
+
+
+@click.command("info")
+@click.argument("dataset")
+@click.argument("config", required=False)
+@param_option
+@cache_option
+@json_option
+def command(dataset: str, config: str | None, params: dict[str, str], cache_dir: str | None, as_json: bool) -> None:
+    """Describe a dataset without downloading it.
+
+    Gives its configs, splits, sizes, columns and licence. Without CONFIG, the sizes are those of the default config,
+    or else of the first.
+    """
+    from loadstone.registry.resolve import config_names, describe
+    from loadstone.store.cache import Cache
+
+    cache = Cache.at(cache_dir)
+    info, configs = describe(dataset, config, params, cache=cache), config_names(dataset, cache)
+    if as_json:
+        echo_json(_record(info) | {"configs": configs})
+    else:
+        _echo_info(info, configs)
+
+
+def _record(info: DatasetInfo) -> dict[str, Any]:
+    return {
+        "name": info.dataset_name,
+        "version": info.version,
+        "description": info.description,
+        "homepage": info.homepage,
+        "license": info.license,
+        "citation": info.citation,
+        "config": info.config_name,
+        "params": info.params,
+        "splits": {name: split.num_examples for name, split in info.splits.items()},
+        "features": None if info.features is None else info.features.to_dict(),
+        "download_size": info.download_size,
+        "files": info.download_checksums,
+    }
+
+
+def _echo_info(info: DatasetInfo, configs: list[str]) -> None:
+    from textwrap import wrap
+
+    rest = f" and {len(configs) - CONFIGS_SHOWN:,} more (--json has all)" if len(configs) > CONFIGS_SHOWN else ""
+    files = info.download_checksums.values()
+    locked = sum(file["checksum"] is not None for file in files)
+    facts = {
+        "licence": info.license or "not stated",
+        "homepage": info.homepage,
+        "configs": ", ".join(configs[:CONFIGS_SHOWN]) + rest if len(configs) > 1 else "",
+        "config": info.config_name,
+        "files": f"{counted(len(files), 'file')}, {byte_size(info.download_size)}, {locked:,} locked",
+    }
+    echo(f"{info.dataset_name} {info.version}", *wrap(info.description, 100), "")
+    echo_table(fact for fact in facts.items() if fact[1])
+    echo("", "splits")
+    echo_table(([name, counted(split.num_examples, "row")] for name, split in info.splits.items()), "  ")
+    if info.features:
+        echo("", "columns")
+        echo_table(([name, shortened(repr(feature), 100)] for name, feature in info.features.items()), "  ")
+    if info.citation:
+        echo("", *info.citation.split("\n"))

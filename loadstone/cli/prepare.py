@@ -1,0 +1,28 @@
+from typing import Any
+
+import click
+
+from loadstone.cli.arguments import dataset_arguments, json_option
+from loadstone.cli.output import counted, echo_json, echo_table
+
+
+@click.command("prepare")
+@dataset_arguments
+@click.option("-s", "--split", "splits", multiple=True, help="Only this split or expression. Repeat for more.")
+@click.option("--force", is_flag=True, help="Download and build again, whatever the cache holds.")
+@click.option("--locked", is_flag=True, help="Refuse any file that has no checksum in a lock.")
+@json_option
+def command(request: dict[str, Any], splits: tuple[str, ...], force: bool, locked: bool, as_json: bool) -> None:
+    """Download, verify and build a dataset into the cache.
+
+    DATASET is a name, a spec's path, a file, a folder, or a format with --data-files.
+    """
+    from loadstone.load import load_dataset
+
+    mode = "force_redownload" if force else "reuse_dataset_if_exists"
+    loaded = load_dataset(**request, split=list(splits) or None, download_mode=mode, locked=locked)
+    rows = {name: len(dataset) for name, dataset in (zip(splits, loaded, strict=True) if splits else loaded.items())}
+    if as_json:
+        echo_json({"splits": rows})
+    else:
+        echo_table([name, counted(count, "row")] for name, count in rows.items())

@@ -1,0 +1,33 @@
+"""A line about each spec, read without checking it: a listing must be quick, and survive a broken spec."""
+
+from contextlib import suppress
+
+import yaml
+
+from loadstone.registry.find import find_spec, spec_names
+
+_FIELDS = ("version", "license", "description")
+
+
+def cards(text: str = "") -> list[dict[str, str]]:
+    """The name, version, license, description and path of each spec that has `text` in its name or description."""
+    paths = {name: path for name in spec_names() if (path := find_spec(name))}
+    found = [{"name": name, **_heading(path), "path": path} for name, path in paths.items()]
+    return [card for card in found if text.casefold() in f"{card['name']} {card['description']}".casefold()]
+
+
+def _heading(path: str) -> dict[str, str]:
+    """The fields usually come first, and then the rest of the file is not parsed."""
+    found: dict[str, str] = {}
+    depth, key = 0, None
+    with suppress(OSError, yaml.YAMLError), open(path, "rb") as file:
+        for event in yaml.parse(file, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+            if depth == 1 and isinstance(event, yaml.NodeEvent):
+                text = getattr(event, "value", "")
+                if key in _FIELDS:
+                    found[key] = " ".join(text.split())
+                key = text if key is None else None
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if len(found) == len(_FIELDS):
+                break
+    return {field: found.get(field, "") for field in _FIELDS}
