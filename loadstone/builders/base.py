@@ -44,6 +44,11 @@ class Builder:
         self.options = options
         self.wanted = wanted
 
+    @classmethod
+    def options_as_json(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """Options given in Python, with any objects among them as JSON values, before they are checked."""
+        return options
+
     @property
     def spelling(self) -> Spelling:
         """How this builder's files write numbers, dates and missing values as text."""

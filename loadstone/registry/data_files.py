@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from loadstone.builders.lookup import builder_class, builder_names
+from loadstone.builders.lookup import BUILT_IN, builder_class, builder_names
 from loadstone.errors import UsageError, some
 from loadstone.info import DatasetInfo
 from loadstone.plan import Input, Part, Plan, Source, is_url, redact
@@ -15,6 +15,7 @@ from loadstone.registry import discovery
 from loadstone.registry.finder import Finder
 from loadstone.registry.listing import GLOB, Entry, join
 from loadstone.registry.options import check_options
+from loadstone.registry.packed import inputs_of
 
 if TYPE_CHECKING:
     from loadstone.features import Features
@@ -70,7 +71,9 @@ def plan_files(
 
 def _format_named(path: str) -> str | None:
     name = _ALIASES.get(path, path)
-    return name if name.isidentifier() and name in builder_names() else None
+    # Listing the plug-ins is slow, so it is left for names that can be nothing else.
+    is_plug_in = name not in BUILT_IN and name.isidentifier() and not os.path.exists(name) and name in builder_names()
+    return name if name in BUILT_IN or is_plug_in else None
 
 
 def _one_format(names: Iterable[str]) -> str:
@@ -85,13 +88,15 @@ def _one_format(names: Iterable[str]) -> str:
 
 def _parts(entries: Sequence[Entry], together: bool) -> Iterator[Part]:
     """Runs of small local files, and each other file alone."""
+    sizes = {entry.resource: entry.size for entry in entries if not is_url(entry.resource.location)}
     inputs: list[Input] = []
     filled = 0
-    for entry in entries:
-        size = PART_BYTES + 1 if entry.size is None or is_url(entry.resource.location) else entry.size
+    for each in inputs_of(entries):
+        if (size := sizes.get(each.resource)) is None:
+            size = PART_BYTES + 1
         if inputs and not together and (filled + size > PART_BYTES or len(inputs) == PART_FILES):
             yield Part(tuple(inputs))
             inputs, filled = [], 0
-        inputs.append(Input(entry.resource))
+        inputs.append(each)
         filled += size
     yield Part(tuple(inputs))

@@ -109,7 +109,7 @@ def choose(paths: Iterable[str], format: str | None = None) -> Layout:
         return Layout(None, {}, {})
     if format in FORMATS.values():
         # Where no name agrees with the format that the user gave, the files have an extension of their own.
-        wanted = format if format in formats.values() else None
+        wanted = next((found for found in (format, None) if found in formats.values()), "text")
         files = [path for path, found in formats.items() if found == wanted]
     else:
         files = list(formats)

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from loadstone.errors import NotFoundError, UsageError, brief, some
-from loadstone.plan import redact
+from loadstone.plan import is_url, redact
 from loadstone.registry import discovery
 from loadstone.registry.listing import Entry, Listing, join, list_files
+from loadstone.registry.packed import members_of
 
 if TYPE_CHECKING:
     from loadstone.fetch.fetcher import Fetcher
@@ -27,7 +28,7 @@ class Finder:
 
     def discover(self, location: str) -> dict[str, list[Entry]]:
         """Splits from the names of the files at one location."""
-        kind, entries = list_files(location, self.fetcher)
+        kind, entries = self._list(location, download=True)
         if kind == "file":
             return {discovery.keyword_split(entries[0].name) or "train": entries}
         by_name = {entry.name: entry for entry in entries}
@@ -46,7 +47,7 @@ class Finder:
         claims: dict[object, tuple[str, str, str]] = {}
         for key, value in given.items():
             split = _split_name(key)
-            listings = [(at, list_files(join(base, at), self.fetcher)) for at in _locations(value, split)]
+            listings = [(at, self._list(join(base, at), download=not self.format)) for at in _locations(value, split)]
             # A file that is named twice is wanted twice, but one that a pattern finds again is not.
             seen = {
                 listing.entries[0].identity: listing.entries[0] for _, listing in listings if listing.kind == "file"
@@ -63,6 +64,28 @@ class Finder:
         reasons = [f"{some(dict.fromkeys(names), 20)} ({why})" for why, names in self.left_out.items() if names]
         if reasons:
             warnings.warn(f"Left out {'; '.join(reasons)}. To choose the files, list them in data_files.", stacklevel=4)
+
+    def _list(self, location: str, download: bool) -> Listing:
+        """A location's files, with those inside its archives. Archives beside loose data are taken for its source."""
+        listing = list_files(location, self.fetcher)
+        archives = {
+            entry.name
+            for entry in listing.entries
+            if discovery.is_archive(entry.name) and not discovery.format_of(entry.name)
+            if download or not is_url(entry.resource.location)
+        }
+        # Other builders may read an archive in their own way.
+        if not archives or self.format not in (None, *discovery.FORMATS.values()):
+            return listing
+        names = (entry.name for entry in listing.entries if discovery.format_of(entry.name))
+        if loose := discovery.discover(names, self.format).splits:
+            archives = {name for name in archives if discovery.keyword_split(name) not in (None, *loose)}
+        entries = [
+            file
+            for entry in listing.entries
+            for file in (members_of(entry, self.fetcher) if entry.name in archives else [entry])
+        ]
+        return Listing("folder" if archives else listing.kind, entries)
 
     def _data(self, location: str, listing: Listing) -> list[Entry]:
         """The files of a folder or a glob that are meant. A glob that spells out an extension means that one."""
@@ -99,7 +122,7 @@ class Finder:
 
 def _split_name(key: object) -> str:
     name = str(key)
-    if not re.fullmatch(r"\w+(\.\w+)*", name) or name == "all":
+    if not re.fullmatch(r"\w[\w.-]*", name) or name == "all":
         raise UsageError(f"{name!r} cannot name a split. Use letters, digits and underscores, and not 'all'.")
     return name
 

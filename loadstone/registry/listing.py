@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from loadstone.errors import NotFoundError, UsageError, close_matches
@@ -26,6 +26,10 @@ class Entry(NamedTuple):
     size: int | None
     identity: object
     """Equal for two paths or links to one file."""
+    member: tuple[str, ...] = ()
+    """If it lies in an archive, its path in each level."""
+    beside: Sequence[tuple[str, ...]] = ()
+    """All the members of that archive."""
 
 
 class Listing(NamedTuple):
@@ -62,15 +66,13 @@ def _url_name(url: str) -> str:
 
 
 def _remote(url: str, fetcher: Fetcher) -> Listing:
-    found = [] if url.endswith("/") else fetcher.glob(url)
-    if len(found) == 1 and (found[0][0] == url or not GLOB.search(url)):
+    found, folder = fetcher.glob(url), f"{url.rstrip('/')}/"
+    if [at for at, _ in found] == [url] or not (found or GLOB.search(url)):
         kind, root = "file", url
-    elif GLOB.search(url):
-        kind, root = "glob", GLOB.split(url)[0]
+    elif found and found[0][0].startswith(folder):
+        kind, root = "folder", folder
     else:
-        root = f"{url.rstrip('/')}/"
-        found = fetcher.glob(f"{root}**")
-        kind = "folder" if found else "file"
+        kind, root = "glob", GLOB.split(url)[0]
     skipped = root.rfind("/") + 1
     return Listing(kind, [Entry(at[skipped:], Resource(at, revalidate=True), size, at) for at, size in sorted(found)])
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def check_options(builder_class: type[Builder], options: Mapping[str, Any]) -> dict[str, Any]:
     """`options` as JSON values, or an error that lists all that is wrong with them."""
-    checked = {name: _as_json(value) for name, value in options.items()}
+    checked = builder_class.options_as_json(_as_json(options))
     if checked or builder_class.options_schema.get("required"):
         from loadstone.registry.schema import faults
 

@@ -1,0 +1,35 @@
+"""Parquet files, which carry their own types."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+from loadstone.builders.base import Builder, Chunk
+from loadstone.builders.filters import FILTERS_SCHEMA, filters_as_json
+from loadstone.fetch.file import File
+
+
+class ParquetBuilder(Builder):
+    """Reads only the `columns` asked for, and only the row groups in which `filters` can match."""
+
+    mixed = None
+    options_schema: ClassVar[Mapping[str, Any]] = {
+        "type": "object",
+        "additionalProperties": False,
+        "properties": {
+            "columns": {"type": ["array", "null"], "items": {"type": "string"}, "minItems": 1, "uniqueItems": True},
+            "filters": FILTERS_SCHEMA,
+        },
+    }
+
+    @classmethod
+    def options_as_json(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return {name: filters_as_json(value) if name == "filters" else value for name, value in options.items()}
+
+    @property
+    def uniform(self) -> bool:
+        return True
+
+    def read_file(self, file: File) -> Iterator[Chunk]:
+        from loadstone.builders.parquet_reader import read_parquet
+
+        return read_parquet(file, self.options.get("columns"), self.options.get("filters"))
