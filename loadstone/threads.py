@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
+from threading import Event
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -18,8 +19,13 @@ def thread_count() -> int:
     return min(cores, MAX_THREADS)
 
 
-def ordered_map(function: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
-    """`map` on threads, lazily: results come in order, with only a few items in flight."""
+def ordered_map(
+    function: Callable[[T], R], items: Iterable[T], threads: int | None = None, stop: Event | None = None
+) -> Iterator[R]:
+    """`map` on threads, lazily: results come in order, with only a few items in flight.
+
+    `stop` is set when no more results are wanted, as after an error, so that long calls can give up.
+    """
     items = iter(items)
     head = list(islice(items, 2))
     if len(head) < 2:
@@ -39,4 +45,6 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T], threads: int | N
         while pending:
             yield pending.popleft().result()
     finally:
+        if stop:
+            stop.set()
         pool.shutdown(cancel_futures=True)

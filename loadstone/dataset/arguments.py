@@ -1,0 +1,49 @@
+"""Check the rows and columns that users name."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from loadstone.dataset.table import Rows, as_indices
+from loadstone.errors import UsageError, brief, suggest
+
+
+def column_names(columns: str | Iterable[str], known: Collection[str]) -> list[str]:
+    """A name, or any iterable of names, as a list without repeats."""
+    names = list(dict.fromkeys([columns] if isinstance(columns, str) else columns))
+    for name in names:
+        if name not in known:
+            raise UsageError(f"There is no column {name!r}. {suggest(str(name), known)}")
+    return names
+
+
+def out_of_bounds(index: int, length: int) -> IndexError:
+    return IndexError(f"Row {index} is out of bounds for a dataset of {length} rows.")
+
+
+def row_numbers(key: slice | Iterable[Any], length: int) -> Rows:
+    """A slice, which is clamped, or some row numbers, which must exist. Negative ones count from the end."""
+    if isinstance(key, slice):
+        key = range(length)[key]
+    if isinstance(key, range):
+        if not key:
+            return range(0)
+        if key.step == 1 and key.start >= 0 and key.stop <= length:
+            return key
+        key = as_indices(key)
+    given = np.asarray(key if isinstance(key, list | tuple) or hasattr(key, "__array__") else list(key))
+    if not given.size:
+        return range(0)
+    if given.ndim != 1 or given.dtype.kind not in "iu":
+        advice = " For a mask, pass numpy.flatnonzero(mask)." if given.dtype.kind == "b" else ""
+        raise TypeError(f"Rows are chosen by a flat list of integers, not by {brief(key)}.{advice}")
+    lowest, highest = int(given.min()), int(given.max())
+    if lowest < -length or highest >= length:
+        raise out_of_bounds(highest if highest >= length else lowest, length)
+    rows = given.astype(np.int64)  # A copy, as the caller may go on to change theirs.
+    if lowest < 0:
+        rows[rows < 0] += length
+    return rows

@@ -1,0 +1,159 @@
+"""What a dataset is made of, and how it is read. The verbs build on this."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self, SupportsIndex, overload
+
+import pyarrow as pa
+
+from loadstone.dataset.arguments import column_names, out_of_bounds, row_numbers
+from loadstone.dataset.cells import Reader
+from loadstone.dataset.column import Column
+from loadstone.dataset.formats import Format, Formatter
+from loadstone.dataset.view import View
+from loadstone.errors import UsageError
+from loadstone.features import Features
+from loadstone.info import DatasetInfo
+from loadstone.splits import NamedSplit
+from loadstone.store.cache import Cache
+
+
+class DatasetCore:
+    def __init__(
+        self,
+        arrow_table: pa.Table | View,
+        info: DatasetInfo | None = None,
+        split: str | None = None,
+        *,
+        cache: Cache | None = None,
+        format: Format | None = None,
+    ) -> None:
+        """Wrap an Arrow table. `cache` is where the results of transforms are kept, if not in the default one."""
+        self._view = arrow_table if isinstance(arrow_table, View) else _view_of(arrow_table, info)
+        self._info = info or DatasetInfo()
+        self._split = None if split is None else NamedSplit(split)
+        self._cache = cache
+        self._format = format or Format()
+
+    def _derive(self, view: View, format: Format | None = None) -> Self:
+        """A dataset like this one, with other rows or columns."""
+        return type(self)(view, self._info, self._split, cache=self._cache, format=format or self._format)
+
+    def _reformat(self, format: Format) -> None:
+        """Change the format in place."""
+        self._format = format
+        for name in ("_shown", "_formatter", "_read_row"):
+            vars(self).pop(name, None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in ("_view", "_info", "_split", "_cache", "_format")}
+
+    @property
+    def _fingerprint(self) -> str:
+        return self._view.fingerprint
+
+    def __loadstone_fingerprint__(self) -> object:
+        return self._fingerprint, self._format
+
+    @cached_property
+    def info(self) -> DatasetInfo:
+        """The dataset's card, and what it was built from."""
+        self._info = replace(self._info, features=self._view.features.copy())
+        return self._info
+
+    @property
+    def features(self) -> Features:
+        """The type of each column. Changing this mapping does not change the dataset: use `cast`."""
+        return Features(self._view.features)
+
+    @property
+    def split(self) -> NamedSplit | None:
+        """The split expression that was loaded."""
+        return self._split
+
+    @property
+    def column_names(self) -> list[str]:
+        """The names of the columns, in order."""
+        return list(self._view.features)
+
+    @property
+    def num_columns(self) -> int:
+        """The number of columns."""
+        return len(self._view.features)
+
+    @property
+    def num_rows(self) -> int:
+        """The number of rows."""
+        return self._view.length
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
+        return self.num_rows, self.num_columns
+
+    @property
+    def data(self) -> pa.Table:
+        """The visible rows as an Arrow table. It is a copy only where the rows were reordered."""
+        return self._view.read()
+
+    @property
+    def cache_files(self) -> list[dict[str, str]]:
+        """The files that the rows lie in."""
+        return [{"filename": path} for path in dict.fromkeys(part.path for part in self._view.segments) if path]
+
+    @cached_property
+    def _shown(self) -> View:
+        names = self._format.shown(self._view.features)
+        return self._view if len(names) == self.num_columns else self._view.project(names)
+
+    @cached_property
+    def _formatter(self) -> Formatter:
+        return self._format.formatter(self._shown.features)
+
+    @cached_property
+    def _read_row(self) -> Reader:
+        return self._formatter.row_reader(self._shown)
+
+    def __len__(self) -> int:
+        return self._view.length
+
+    @overload
+    def __getitem__(self, key: str) -> Column: ...  # type: ignore[overload-overlap]
+    @overload
+    def __getitem__(self, key: SupportsIndex | slice | Iterable[int]) -> Any: ...
+    def __getitem__(self, key: Any) -> Any:
+        """A row as a dict; a slice or a list of rows as a dict of lists; or a column by its name."""
+        length = self._view.length
+        if type(key) is int and 0 <= key < length:
+            return self._read_row(key)
+        if isinstance(key, str):
+            return Column(self._view.project(column_names(key, self._view.features)), self._format)
+        if isinstance(key, slice) or getattr(key, "ndim", isinstance(key, Iterable)):
+            return self._formatter.batch(self._shown.read(row_numbers(key, length)))
+        if not -length <= (index := operator.index(key)) < length:
+            raise out_of_bounds(index, length)
+        return self._read_row(index % length)
+
+    def __iter__(self) -> Iterator[Any]:
+        return self._formatter.rows(map(self._shown.read, self._shown.spans()))
+
+    def iter(self, batch_size: int, drop_last_batch: bool = False) -> Iterator[Any]:
+        """Iterate over batches of rows, each a dict of lists."""
+        if batch_size < 1:
+            raise UsageError(f"batch_size must be at least 1, not {batch_size}.")
+        view = self._shown.select(range(len(self) - len(self) % batch_size)) if drop_last_batch else self._shown
+        return map(self._formatter.batch, view.batches(batch_size))
+
+    def __repr__(self) -> str:
+        return f"Dataset({{\n    features: {self.column_names},\n    num_rows: {self.num_rows}\n}})"
+
+
+def _view_of(table: pa.Table, info: DatasetInfo | None) -> View:
+    from loadstone.features.convert import convert_table
+
+    features = Features(info.features) if info and info.features else Features.from_arrow_schema(table.schema)
+    return View.in_memory(convert_table(table, features) if features else table, features)

@@ -1,0 +1,62 @@
+"""Convert many rows to Python at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from itertools import chain, repeat
+from typing import Any
+
+import pyarrow as pa
+
+from loadstone.features import Feature
+from loadstone.features.types import Decoder, decoder_of
+
+# Few enough Python objects to stay in the processor's cache, and to be freed before the garbage collector sees them.
+CONVERT_ROWS = 256
+CONVERT_BYTES = 1 << 20
+_WIDEST_LITERAL = 64
+
+
+def to_values(column: pa.Array | pa.ChunkedArray, feature: Feature) -> list[Any]:
+    decode = decoder_of(feature)
+    return column.to_pylist() if decode is None else list(_decoded(column.to_pylist(), decode))
+
+
+def to_columns(table: pa.Table, features: Mapping[str, Feature]) -> dict[str, list[Any]]:
+    columns = zip(table.column_names, table.columns, strict=True)
+    return {name: to_values(column, features[name]) for name, column in columns}
+
+
+def to_rows(tables: Iterable[pa.Table], features: Mapping[str, Feature]) -> Iterator[dict[str, Any]]:
+    """The rows of tables whose columns are `features` in order. Each is decoded only when it is reached."""
+    decoders = [decoder_of(feature) for feature in features.values()]
+    zip_rows = _row_zipper(len(features))
+
+    def runs(batch: pa.RecordBatch) -> Iterator[Iterator[dict[str, Any]]]:
+        arrays, length = batch.columns, batch.num_rows
+        if not arrays:
+            yield ({} for _ in range(length))
+            return
+        step = max(1, min(CONVERT_ROWS, CONVERT_BYTES * length // (batch.nbytes + 1)))
+        for start in range(0, length, step):
+            columns = [array.slice(start, step).to_pylist() for array in arrays]
+            yield zip_rows(features, map(_decoded, columns, decoders))
+
+    return chain.from_iterable(run for table in tables for batch in table.to_batches() for run in runs(batch))
+
+
+def _decoded(values: list[Any], decode: Decoder | None) -> Iterable[Any]:
+    return values if decode is None else (None if value is None else decode(value) for value in values)
+
+
+@cache
+def _row_zipper(width: int) -> Callable[[Iterable[str], Iterable[Iterable[Any]]], Iterator[dict[str, Any]]]:
+    """A function from names and columns to rows. A dict literal is three times as fast as `dict(zip(...))`."""
+    if not 0 < width <= _WIDEST_LITERAL:
+        return lambda names, columns: map(dict, map(zip, repeat(names), zip(*columns, strict=True)))
+    keys, values = (",".join(f"{letter}{at}" for at in range(width)) for letter in "kv")
+    items = ",".join(f"k{at}:v{at}" for at in range(width))
+    # The source is made of numbers alone: the names come in as arguments.
+    zipper = eval(f"lambda {keys},columns: ({{{items}}} for {values}, in zip(*columns))")
+    return lambda names, columns: zipper(*names, columns)

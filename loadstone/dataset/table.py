@@ -1,0 +1,185 @@
+"""Record batches that lie in files or in memory, seen as one table. Nothing is read until rows are asked for."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+Indices: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
+Rows: TypeAlias = range | Indices
+"""Row numbers, all within bounds. A range always has a step of 1."""
+
+# Well below the 2 GB that one Arrow array of text can hold.
+GATHER_BYTES = 64 << 20
+
+
+class Segment(Protocol):
+    """Immutable batches of one schema: an Arrow file, or a table in memory."""
+
+    @property
+    def batch_rows(self) -> Sequence[int]: ...
+
+    @property
+    def digest(self) -> str:
+        """A hash that differs whenever the values do."""
+
+    @property
+    def path(self) -> str | None: ...
+
+    def batch(self, index: int) -> pa.RecordBatch: ...
+
+
+class InMemory:
+    path = None
+
+    def __init__(self, batches: Iterable[pa.RecordBatch]) -> None:
+        self._batches = list(batches)
+        self.batch_rows = [batch.num_rows for batch in self._batches]
+
+    @cached_property
+    def digest(self) -> str:
+        hasher = xxhash.xxh3_128()
+        for batch in self._batches:
+            hasher.update(batch.schema.serialize())
+            hasher.update(batch.serialize())
+        return hasher.hexdigest()
+
+    def batch(self, index: int) -> pa.RecordBatch:
+        return self._batches[index]
+
+
+class Block(NamedTuple):
+    """Some columns and a run of rows of one batch."""
+
+    segment: Segment
+    batch: int
+    columns: tuple[int, ...]
+    start: int
+    stop: int
+
+
+class Table:
+    def __init__(self, schema: pa.Schema, blocks: Iterable[Block]) -> None:
+        self.schema = schema
+        self.blocks = [block for block in blocks if block.start < block.stop]
+        self.starts = list(accumulate((block.stop - block.start for block in self.blocks), initial=0))
+        """The first row of each block, and then the number of rows."""
+        self._batches: dict[int, pa.RecordBatch] = {}
+
+    @classmethod
+    def of(cls, schema: pa.Schema, segments: Iterable[Segment]) -> Table:
+        every = tuple(range(len(schema)))
+        return cls(
+            schema,
+            (Block(part, index, every, 0, rows) for part in segments for index, rows in enumerate(part.batch_rows)),
+        )
+
+    def __len__(self) -> int:
+        return self.starts[-1]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (self.schema, self.blocks)
+
+    def project(self, names: Sequence[str], new_names: Sequence[str] | None = None) -> Table:
+        """These columns in this order, perhaps under other names."""
+        new_names = names if new_names is None else new_names
+        if list(names) == list(new_names) == self.schema.names:
+            return self
+        places = [self.schema.get_field_index(name) for name in names]
+        schema = pa.schema(self.schema.field(at).with_name(name) for at, name in zip(places, new_names, strict=True))
+        kept = {old: tuple(old[at] for at in places) for old in {block.columns for block in self.blocks}}
+        return Table(schema, (Block(b.segment, b.batch, kept[b.columns], b.start, b.stop) for b in self.blocks))
+
+    def slice(self, rows: range) -> Table:
+        blocks = []
+        for at, start, stop in self._runs(rows):
+            block = self.blocks[at]
+            blocks.append(block._replace(start=block.start + start, stop=block.start + stop))
+        return Table(self.schema, blocks)
+
+    def batch(self, at: int) -> pa.RecordBatch:
+        """One block's rows, without a copy."""
+        if (batch := self._batches.get(at)) is None:
+            block = self.blocks[at]
+            batch = block.segment.batch(block.batch).select(block.columns).slice(block.start, block.stop - block.start)
+            if not batch.schema.equals(self.schema):
+                batch = pa.record_batch(batch.columns, self.schema)
+            self._batches[at] = batch
+        return batch
+
+    @cached_property
+    def row_bytes(self) -> float:
+        """The average size of a row, judged from a few blocks."""
+        sample = [self.batch(at) for at in range(0, len(self.blocks), len(self.blocks) // 3 + 1)]
+        return float(sum(batch.nbytes for batch in sample) / max(1, sum(map(len, sample))))
+
+    def read(self, rows: Rows) -> pa.Table:
+        """These rows. A range is never copied."""
+        if isinstance(rows, range):
+            batches = [self.batch(at).slice(start, stop - start) for at, start, stop in self._runs(rows)]
+        else:
+            step = max(1, int(GATHER_BYTES / (self.row_bytes + 1)))
+            batches = [batch for at in range(0, len(rows), step) for batch in self._gather(rows[at : at + step])]
+        return pa.Table.from_batches(batches, self.schema)
+
+    def _runs(self, rows: range) -> Iterator[tuple[int, int, int]]:
+        """Each block that has some of these rows, with their bounds within it."""
+        starts = self.starts
+        at = bisect_right(starts, rows.start) - 1
+        while rows and starts[at] < rows.stop:
+            yield at, max(rows.start - starts[at], 0), min(rows.stop, starts[at + 1]) - starts[at]
+            at += 1
+
+    @cached_property
+    def _start_array(self) -> Indices:
+        return np.array(self.starts, np.int64)
+
+    def _gather(self, rows: Indices) -> list[pa.RecordBatch]:
+        try:
+            return self._take(rows)
+        except (pa.ArrowInvalid, pa.ArrowCapacityError):  # These rows are far larger than the average.
+            if len(rows) < 2:
+                raise
+        half = len(rows) // 2
+        return self._gather(rows[:half]) + self._gather(rows[half:])
+
+    def _take(self, rows: Indices) -> list[pa.RecordBatch]:
+        """Take within each block, since Arrow would first join a whole chunked column, and then restore the order."""
+        order = None if (rows[1:] >= rows[:-1]).all() else np.argsort(rows)
+        ascending = rows if order is None else rows[order]
+        cuts = np.searchsorted(ascending, self._start_array)
+        counts = np.diff(cuts)
+        local = as_arrow(ascending - np.repeat(self._start_array[:-1], counts))
+        pieces = [self.batch(at).take(local.slice(cuts[at], counts[at])) for at in np.flatnonzero(counts).tolist()]
+        if order is None:
+            return pieces
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return [(pieces[0] if len(pieces) == 1 else pa.concat_batches(pieces)).take(as_arrow(places))]
+
+
+def as_arrow(indices: Indices) -> pa.Array:
+    # `pa.array` would import pandas.
+    return pa.Array.from_buffers(
+        pa.int64(), len(indices), [None, pa.py_buffer(np.ascontiguousarray(indices, np.int64))]
+    )
+
+
+def as_indices(rows: Rows) -> Indices:
+    return np.arange(rows.start, rows.stop, rows.step, dtype=np.int64) if isinstance(rows, range) else rows
+
+
+def pick(rows: Rows, chosen: Rows) -> Rows:
+    """`rows[chosen]`."""
+    if isinstance(chosen, range):
+        return rows[chosen.start : chosen.stop]
+    if isinstance(rows, range):
+        return chosen + rows.start if rows.start else chosen
+    return rows[chosen]

@@ -1,0 +1,165 @@
+"""The description of a dataset's rows: groups of columns, each with its own table and its own selection of rows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from loadstone.dataset.table import InMemory, Rows, Segment, Table, as_indices, pick
+from loadstone.features import Features, arrow_type
+from loadstone.store.records import key_of
+
+READ_BYTES = 4 << 20
+MAX_READ_BYTES = 64 << 20
+# A gather pays for each block that it touches, so it should take a good many rows from each.
+ROWS_PER_BLOCK = 256
+
+
+class Group(NamedTuple):
+    table: Table
+    rows: Rows
+
+
+class View:
+    """Immutable. Each method changes only the description, and checks nothing: its callers do."""
+
+    def __init__(self, features: Features, groups: Iterable[Group], length: int) -> None:
+        self.features = features
+        self.groups = [group for group in groups if len(group.table.schema)]
+        self.length = length
+
+    @classmethod
+    def of(cls, features: Features, segments: Iterable[Segment]) -> View:
+        """All the rows of some segments, whose columns are `features` in order."""
+        table = Table.of(pa.schema((name, arrow_type(feature)) for name, feature in features.items()), segments)
+        return cls(features, [Group(table, range(len(table)))], len(table))
+
+    @classmethod
+    def in_memory(cls, table: pa.Table, features: Features) -> View:
+        """A table whose columns are `features` in order, with their very types."""
+        return cls.of(features, [InMemory(table.to_batches())])
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return View, (self.features, self.groups, self.length)
+
+    def select(self, rows: Rows) -> View:
+        return View(self.features, (Group(table, pick(old, rows)) for table, old in self.groups), len(rows))
+
+    def project(self, names: Iterable[str] | Mapping[str, str]) -> View:
+        """These columns in this order. A mapping also gives each its new name."""
+        renamed = names if isinstance(names, Mapping) else {name: name for name in names}
+        groups = []
+        for table, rows in self.groups:
+            if kept := [name for name in table.schema.names if name in renamed]:
+                groups.append(Group(table.project(kept, [renamed[name] for name in kept]), rows))
+        return View(Features({new: self.features[old] for old, new in renamed.items()}), groups, self.length)
+
+    def join(self, other: View) -> View:
+        """With the columns of a view of the same length. One that is here already is replaced in its place."""
+        kept = self.project(name for name in self.features if name not in other.features)
+        return View(Features(self.features | other.features), kept.groups + other.groups, self.length)
+
+    @staticmethod
+    def concatenate(views: Sequence[View]) -> View:
+        """The rows of some views in turn. All have the same features."""
+        if len(views) == 1:
+            return views[0]
+        homes = [{name: at for at, group in enumerate(v.groups) for name in group.table.schema.names} for v in views]
+        together = defaultdict(list)
+        for name in views[0].features:
+            together[tuple(home[name] for home in homes)].append(name)
+        groups = [
+            _chained([view.groups[at] for view, at in zip(views, places, strict=True)], names)
+            for places, names in together.items()
+        ]
+        return View(views[0].features, groups, sum(map(len, views)))
+
+    def copied(self) -> View:
+        """The same rows, in memory of their own."""
+        batches = [pa.concat_batches([batch]) for batch in self.read().to_batches()]
+        return View.of(self.features, [InMemory(batches)])
+
+    def read(self, rows: Rows | None = None) -> pa.Table:
+        """Some rows, or all. Columns whose rows lie in order are not copied."""
+        rows = range(self.length) if rows is None else rows
+        tables = [table.read(pick(selected, rows)) for table, selected in self.groups]
+        if not tables:
+            return pa.table({"": pa.nulls(len(rows))}).select([])
+        if self._is_one_table:
+            return tables[0]
+        columns = {name: column for t in tables for name, column in zip(t.column_names, t.columns, strict=True)}
+        return pa.table({name: columns[name] for name in self.features})
+
+    @cached_property
+    def _is_one_table(self) -> bool:
+        return bool(self.groups[0].table.schema.names == list(self.features))
+
+    @cached_property
+    def row_bytes(self) -> float:
+        """The average size of a row, estimated."""
+        return sum(group.table.row_bytes for group in self.groups)
+
+    @cached_property
+    def read_size(self) -> int:
+        """How many rows to read at once: enough to be quick, and few enough to be light."""
+        scattered = [len(table.blocks) for table, rows in self.groups if not isinstance(rows, range)]
+        row_bytes = self.row_bytes + 8
+        wanted = max(READ_BYTES / row_bytes, ROWS_PER_BLOCK * max(scattered, default=0))
+        return max(1, int(min(wanted, MAX_READ_BYTES / row_bytes)))
+
+    def spans(self, multiple: int = 1) -> Iterator[range]:
+        """All rows, as ranges to `read` whose sizes are multiples of `multiple`. They start small, for a quick head."""
+        start, size = 0, 64
+        while start < self.length:
+            size = min(8 * size, self.read_size)
+            stop = min(start + max(1, size // multiple) * multiple, self.length)
+            yield range(start, stop)
+            start = stop
+
+    def batches(self, size: int) -> Iterator[pa.Table]:
+        """All rows in tables of `size`, but for the last."""
+        for table in map(self.read, self.spans(size)):
+            for start in range(0, table.num_rows, size):
+                yield table.slice(start, min(size, table.num_rows - start))
+
+    @property
+    def segments(self) -> list[Segment]:
+        return list({id(b.segment): b.segment for group in self.groups for b in group.table.blocks}.values())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Made from the hashes of the data itself, so that equal fingerprints mean equal rows."""
+        groups = [
+            (
+                table.schema.names,
+                [(block.segment.digest, *block[1:]) for block in table.blocks],
+                (rows.start, rows.stop) if isinstance(rows, range) else xxhash.xxh3_128_hexdigest(rows.tobytes()),
+            )
+            for table, rows in self.groups
+        ]
+        return key_of(self.features.to_dict(), self.length, groups)
+
+
+def _chained(groups: Sequence[Group], names: list[str]) -> Group:
+    """Some columns of several groups, end to end. Ranges are folded into the table, so they need no indices."""
+    tables: list[Table] = []
+    selections: list[Rows] = []
+    for table, rows in groups:
+        table = table.project(names)
+        tables.append(table.slice(rows) if isinstance(rows, range) else table)
+        selections.append(range(len(rows)) if isinstance(rows, range) else rows)
+    whole = Table(tables[0].schema, (block for table in tables for block in table.blocks))
+    if all(isinstance(rows, range) for rows in selections):
+        return Group(whole, range(len(whole)))
+    starts = accumulate(map(len, tables), initial=0)
+    return Group(whole, np.concatenate([as_indices(rows) + at for rows, at in zip(selections, starts, strict=False)]))

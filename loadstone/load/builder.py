@@ -1,0 +1,136 @@
+"""A resolved dataset, which can tell about itself before anything is downloaded."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from enum import StrEnum
+from itertools import groupby
+from typing import Any, TypeAlias
+
+from loadstone.dataset.dataset import Dataset
+from loadstone.dataset.dictionary import DatasetDict
+from loadstone.dataset.view import View
+from loadstone.errors import UsageError, suggest
+from loadstone.features import Features
+from loadstone.fetch.fetcher import Fetcher
+from loadstone.info import DatasetInfo, SplitInfo
+from loadstone.plan import Plan, redact
+from loadstone.prepare.build import Prepared, Preparer
+from loadstone.prepare.selection import Piece, Selector
+from loadstone.splits import ReadInstruction, count_rows
+from loadstone.store.cache import Cache
+from loadstone.store.files import MappedFile
+from loadstone.store.switch import is_caching_enabled
+
+OneSplit: TypeAlias = str | ReadInstruction
+Splits: TypeAlias = OneSplit | Sequence[OneSplit] | Mapping[str, OneSplit] | None
+
+
+class DownloadMode(StrEnum):
+    """How much of the cache a load may reuse."""
+
+    REUSE_DATASET_IF_EXISTS = "reuse_dataset_if_exists"
+    """Downloads and prepared rows."""
+    REUSE_CACHE_IF_EXISTS = "reuse_cache_if_exists"
+    """Downloads only."""
+    FORCE_REDOWNLOAD = "force_redownload"
+    """Nothing."""
+
+    @classmethod
+    def of(cls, mode: Any) -> DownloadMode:
+        name = getattr(mode, "value", mode) or cls.REUSE_DATASET_IF_EXISTS
+        if name not in list(cls):
+            raise UsageError(f"Unknown download_mode {name!r}. {suggest(str(name), map(str, cls))}")
+        return cls(name)
+
+
+class DatasetBuilder:
+    """What `load_dataset_builder` returns."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        cache: Cache,
+        storage_options: Mapping[str, Any] | None = None,
+        download_mode: str | None = None,
+        cast_to: Features | None = None,
+    ) -> None:
+        """`cast_to` are a user's features, which apply to the rows that a spec's own have made."""
+        self.plan, self.cache, self.info = plan, cache, plan.info
+        self._storage_options, self._mode, self._cast_to = storage_options, DownloadMode.of(download_mode), cast_to
+
+    @property
+    def cache_dir(self) -> str:
+        """The folder of the cache."""
+        return self.cache.root
+
+    def download_and_prepare(
+        self, *, download_mode: str | None = None, num_proc: int | None = None, executor: Any = None
+    ) -> None:
+        """Bring every split into the cache."""
+        self._mode = DownloadMode.of(download_mode or self._mode)
+        self.as_dataset(num_proc=num_proc, executor=executor)
+
+    def as_dataset(
+        self, split: Splits = None, *, in_memory: bool = False, num_proc: int | None = None, executor: Any = None
+    ) -> Any:
+        """One split as a Dataset, a list of them as a list, or all as a DatasetDict. Only these are prepared."""
+        # What is forced is done once, and not again by the next call.
+        mode, self._mode = self._mode, DownloadMode.REUSE_DATASET_IF_EXISTS
+        fetcher = Fetcher(self.cache, self._storage_options, force=mode is DownloadMode.FORCE_REDOWNLOAD)
+        rebuild = mode is not DownloadMode.REUSE_DATASET_IF_EXISTS or not is_caching_enabled()
+        preparer = Preparer(self.plan, fetcher, rebuild, num_proc, executor)
+        expressions = self._expressions(split)
+        selections, sources = Selector(preparer).select(expressions)
+        self.info = self._described(preparer, sources)
+        datasets = [
+            self._dataset(self._view(pieces, sources), expression, in_memory)
+            for expression, pieces in zip(expressions, selections, strict=True)
+        ]
+        if split is None or isinstance(split, Mapping):
+            return DatasetDict(zip(self.plan.splits if split is None else split, datasets, strict=True))
+        return datasets[0] if isinstance(split, str | ReadInstruction) else datasets
+
+    def _expressions(self, split: Splits) -> list[str]:
+        if split is None:
+            return list(self.plan.splits)
+        if isinstance(split, str | ReadInstruction):
+            return [str(split)]
+        return list(map(str, split.values() if isinstance(split, Mapping) else split))
+
+    def _dataset(self, view: View, expression: str, in_memory: bool) -> Dataset:
+        if not len(view) and "[" in expression:
+            raise UsageError(f"The split {expression!r} of {self.info.dataset_name} has no rows. Widen the slice.")
+        dataset = Dataset(view.copied() if in_memory else view, self.info, expression, cache=self.cache)
+        return dataset if self._cast_to is None else dataset.cast(self._cast_to)
+
+    def _view(self, pieces: Sequence[Piece], sources: Mapping[str, Prepared]) -> View:
+        views = []
+        # Whole parts in a row make one view; a cut part makes its own.
+        for (_, is_whole), run in groupby(pieces, lambda piece: (piece.source, piece.rows is None)):
+            for together in [list(run)] if is_whole else [[piece] for piece in run]:
+                source, rows = sources[together[0].source], together[0].rows
+                files = [MappedFile(self.cache, file) for piece in together for file in source.parts[piece.part]]
+                view = View.of(source.features, files)
+                views.append(view if rows is None else view.select(rows))
+        return View.concatenate(views)
+
+    def _described(self, preparer: Preparer, sources: Mapping[str, Prepared]) -> DatasetInfo:
+        """The plan's info, with all that this load has found out."""
+        plan = self.plan
+        whole = {name: found for name, found in sources.items() if len(found.parts) == len(plan.sources[name].parts)}
+        rows = {name: whole[name].rows if name in whole else source.rows for name, source in plan.sources.items()}
+        sizes = {
+            name: sum(file.size for part in found.parts.values() for file in part) for name, found in whole.items()
+        }
+        checksums = {
+            redact(resource.location): {"num_bytes": identity.size, "checksum": identity.digest}
+            for resource, identity in preparer.identities.items()
+        }
+        return replace(
+            plan.info,
+            features=next((found.features for found in sources.values()), plan.features),
+            splits={name: SplitInfo(name, count_rows(of, rows), sizes.get(of)) for name, of in plan.splits.items()},
+            download_checksums=plan.info.download_checksums | checksums,
+        )

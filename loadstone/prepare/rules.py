@@ -1,0 +1,87 @@
+"""Apply a spec's column rules to a builder's chunks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loadstone.builders.base import Chunk
+from loadstone.errors import DataError, suggest
+from loadstone.features import Feature, Value
+from loadstone.features.convert import convert_column, match_names
+from loadstone.plan import ColumnRules
+
+
+def wanted_in_files(features: Mapping[str, Feature], rules: ColumnRules) -> dict[str, Feature]:
+    """The final features, under the names that the files have for them."""
+    old_names = {new: old for old, new in rules.rename}
+    compared = {name: Value("string") for name, _ in rules.where}
+    return {old_names.get(name, name): feature for name, feature in (compared | dict(features)).items()}
+
+
+def apply_rules(chunks: Iterable[Chunk], rules: ColumnRules, first_row: int) -> Iterator[Chunk]:
+    unseen = {old for old, _ in rules.rename} | {name for name, _ in rules.where}
+    found: dict[str, None] = {}
+    chunk = None
+    for chunk in chunks:
+        chunk = _with_texts(chunk, {**_captured(chunk, rules.captures), **dict(rules.constants)})
+        found |= dict.fromkeys(chunk.table.column_names)
+        chunk = _renamed(chunk, dict(rules.rename))
+        unseen -= match_names([*found, *chunk.table.column_names], unseen).keys()
+        for name, values in rules.where:
+            chunk = _where(chunk, name, values)
+        table = chunk.table.drop_columns(list(match_names(chunk.table.column_names, rules.drop).values()))
+        if rules.row_number:
+            numbers = pa.array(np.arange(first_row, first_row + table.num_rows))
+            table = _with_column(table, rules.row_number, numbers, chunk, at=0)
+            first_row += table.num_rows
+        yield chunk._replace(table=table)
+    if chunk and found and unseen:
+        name = min(unseen)
+        raise DataError(f"{chunk.file.name} has no column {name!r}, which the spec names. {suggest(name, found)}")
+
+
+def _captured(chunk: Chunk, pattern: str | None) -> dict[str, str | None]:
+    if pattern is None:
+        return {}
+    if not (match := re.search(pattern, chunk.file.path)):
+        raise DataError(f"The path {chunk.file.path!r} of {chunk.file.name} does not match the captures {pattern!r}.")
+    return match.groupdict()
+
+
+def _with_texts(chunk: Chunk, texts: Mapping[str, str | None]) -> Chunk:
+    table = chunk.table
+    for name, text in texts.items():
+        table = _with_column(table, name, pa.repeat(pa.scalar(text, pa.string()), table.num_rows), chunk)
+    return chunk._replace(table=table)
+
+
+def _with_column(table: pa.Table, name: str, column: pa.Array, chunk: Chunk, at: int | None = None) -> pa.Table:
+    if name in table.column_names:
+        raise DataError(f"{chunk.file.name} already has a column {name!r}, which the spec would overwrite.")
+    return table.add_column(table.num_columns if at is None else at, name, column)
+
+
+def _renamed(chunk: Chunk, rename: Mapping[str, str]) -> Chunk:
+    new_names = {found: rename[old] for old, found in match_names(chunk.table.column_names, rename).items()}
+    names = [new_names.get(name, name) for name in chunk.table.column_names]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise DataError(f"{chunk.file.name} already has a column {twice!r}, so no other can be renamed to that.")
+    features = {new_names.get(name, name): feature for name, feature in (chunk.features or {}).items()}
+    return chunk._replace(table=chunk.table.rename_columns(names), features=features) if new_names else chunk
+
+
+def _where(chunk: Chunk, name: str, values: Iterable[str]) -> Chunk:
+    table, locate = chunk.table, chunk.locate
+    if (found := match_names(table.column_names, [name]).get(name)) is None:
+        return chunk._replace(table=table.slice(0, 0))
+    texts = convert_column(table.column(found), Value("string")).combine_chunks()
+    kept = pc.indices_nonzero(pc.is_in(texts, pa.array(values, pa.string())))
+    return chunk._replace(
+        table=table.take(kept), locate=locate and (lambda row, column: locate(kept[row].as_py(), column))
+    )
