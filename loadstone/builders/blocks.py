@@ -112,7 +112,7 @@ def line_blocks(
     with open_utf8(file, encoding) as stream:
         while True:
             start = len(data)
-            data = _extended(data, stream, step)
+            data = extended(data, stream, step)
             if len(data) < start + step:
                 break
             step = min(step * 4, size)
@@ -127,7 +127,7 @@ def line_blocks(
         yield Block(data, offset)
 
 
-def _extended(data: bytearray, stream: Any, count: int) -> bytearray:
+def extended(data: bytearray, stream: Any, count: int) -> bytearray:
     """`data` and up to `count` more bytes. A short start is copied; a long one grows in place."""
     start = len(data)
     if start > count:

@@ -1,0 +1,51 @@
+"""JSON in any layout: lines, an array, concatenated records, or records nested under a field.
+
+`pieces` cuts a file between records. `fast` parses a piece with Arrow wherever that is exact, `decode` parses the
+others into Python values, and `large` builds a single huge record bit by bit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+from loadstone.builders.base import Builder, Chunk
+from loadstone.fetch.file import File
+
+
+class JsonBuilder(Builder):
+    """Reads JSON Lines and JSON, keeping every value as the file has it."""
+
+    options_schema: ClassVar[Mapping[str, Any]] = {
+        "type": "object",
+        "additionalProperties": False,
+        "properties": {
+            "field": {
+                "type": "string",
+                "minLength": 1,
+                "description": "The key that holds the records, or a dotted path to it that may pass through lists.",
+            },
+            "inherit": {
+                "type": "array",
+                "items": {"type": "string"},
+                "uniqueItems": True,
+                "description": "Keys of the objects along `field` to copy into each record.",
+            },
+            "lines": {
+                "type": "boolean",
+                "description": "Whether an array at the top level is one record (true) or a list of records (false).",
+            },
+            "duplicate_keys": {
+                "enum": ["first", "last"],
+                "description": "Which value to keep when an object gives one key two different values.",
+            },
+            "encoding": {"type": "string", "description": "The text encoding, if not UTF-8, UTF-16 or UTF-32."},
+        },
+        "dependentRequired": {"inherit": ["field"]},
+    }
+
+    def read_file(self, file: File) -> Iterator[Chunk]:
+        from loadstone.builders.json.reader import Reader
+        from loadstone.builders.json.source import Source
+
+        return Reader(Source(file, **self.options), self.wanted).chunks()

@@ -1,0 +1,132 @@
+"""Parse records with Arrow's reader, which runs without the GIL, wherever the result is certain to be exact.
+
+The reader is always given a schema. Left to infer one, it makes timestamps of strings, and takes quadratic time and
+memory on objects whose keys keep changing.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import json as arrow_json
+
+from loadstone.builders.json.pieces import Piece
+from loadstone.builders.json.scan import scan
+from loadstone.features import ClassLabel, Feature, Json, List, Value, feature_of
+from loadstone.features.convert import fold_name
+from loadstone.features.dtypes import is_text
+from loadstone.features.encode import MAX_DEPTH
+from loadstone.features.infer import EXACT_IN_FLOAT, MAX_FIELDS
+
+SAMPLE_BYTES = 16 << 10
+# Arrow is a third faster when its own blocks fit in the processor's cache.
+ARROW_BLOCK_BYTES = 256 << 10
+# Every object has room for every key, so sparse objects could fill the memory.
+MAX_CELLS = 8 << 20
+_DIGITS_AS_ZERO = bytes(48 if byte in b"0123456789" else byte if byte == 46 else 32 for byte in range(256))
+
+
+def parse(piece: Piece, schema: pa.Schema | None, wanted: Mapping[str, Feature] | None) -> pa.Table | None:
+    """A piece's rows, if they fit `schema` or, without one, the types of the first few."""
+    if piece.large or piece.route.path or piece.route.inherited:
+        return None
+    text = piece.block.data
+    if piece.commas is not None:
+        text = bytearray(text)
+        np.frombuffer(text, np.uint8)[piece.commas] = ord("\n")
+    try:
+        schema = _sampled(text) if schema is None else schema
+        if schema is None or not _suits(schema, wanted, text):
+            return None
+        table = _read(text, schema)
+    except pa.ArrowException:
+        return None
+    if piece.commas is not None and table.num_rows != len(piece.commas) + 1:
+        return None
+    return None if _may_have_rounded(table, text) else table
+
+
+def _read(text: bytearray, schema: pa.Schema) -> pa.Table:
+    options = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
+    # Arrow ends its blocks at line ends, which is only right for one record a line, each shorter than a block.
+    line_end = text.find(b"\n", 0, ARROW_BLOCK_BYTES // 4)
+    if text[: max(line_end, 0)].rstrip().endswith(b"}"):
+        try:
+            return _read_in_blocks(text, ARROW_BLOCK_BYTES, options).combine_chunks()
+        except pa.ArrowInvalid as error:
+            if "straddl" not in str(error) and "truncated" not in str(error):
+                raise
+    return _read_in_blocks(text, len(text), options)
+
+
+def _read_in_blocks(text: bytearray, size: int, options: Any = None) -> pa.Table:
+    reading = arrow_json.ReadOptions(use_threads=False, block_size=size)
+    return arrow_json.read_json(pa.BufferReader(pa.py_buffer(text)), reading, options)
+
+
+def _sampled(text: bytearray) -> pa.Schema | None:
+    """The types of the first few records."""
+    if len(text) > SAMPLE_BYTES:
+        for window in (text[:SAMPLE_BYTES], text):
+            if (ends := next((ends for marks in scan(window) if (ends := marks.ends()).size), None)) is not None:
+                text = text[: ends[-1 if window is not text else 0]]
+                break
+    if text.count(b"{") * text.count(b":") > MAX_CELLS:
+        return None
+    kind = _plain(pa.struct(_read_in_blocks(text, len(text)).schema), 0)
+    return pa.schema(kind)
+
+
+def _plain(kind: pa.DataType, depth: int) -> pa.DataType:
+    if depth > MAX_DEPTH or (depth and kind.num_fields > MAX_FIELDS):
+        raise pa.ArrowInvalid("Too deep or too wide for a struct.")
+    if pa.types.is_struct(kind):
+        return pa.struct([(field.name, _plain(field.type, depth + 1)) for field in kind])
+    if pa.types.is_list(kind):
+        return pa.list_(_plain(kind.value_type, depth + 1))
+    return pa.string() if pa.types.is_timestamp(kind) else kind
+
+
+def _suits(schema: pa.Schema, wanted: Mapping[str, Feature] | None, text: bytearray) -> bool:
+    leaves = list(_leaves({field.name: feature_of(field.type) for field in schema}))
+    if len(leaves) * len(text) > 16 * MAX_CELLS and len(leaves) * text.count(b"{") > MAX_CELLS:
+        return False
+    goals = dict(_leaves(dict(wanted or {})))
+    if any(isinstance(leaf, Json) for leaf in (*goals.values(), *(leaf for _, leaf in leaves))):
+        return False
+    # As text, 2 differs from 2.0.
+    return not any(_is_spelt(goals.get(path)) for path, leaf in leaves if leaf == Value("float64"))
+
+
+def _is_spelt(feature: Feature | None) -> bool:
+    return isinstance(feature, ClassLabel) or (isinstance(feature, Value) and is_text(feature.pa_type))
+
+
+def _leaves(feature: Feature, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Feature]]:
+    if isinstance(feature, dict):
+        for name, field in feature.items():
+            yield from _leaves(field, (*path, name if path else fold_name(name)))
+    elif isinstance(feature, List):
+        yield from _leaves(feature.feature, path)
+    elif isinstance(feature, ClassLabel) or feature.storage is feature:
+        yield path, feature
+    else:
+        yield from _leaves(feature.storage, path)
+
+
+def _may_have_rounded(table: pa.Table, text: bytearray) -> bool:
+    """Whether a float is large enough to have been a rounded integer, and the text has an integer of that length."""
+    large = any(_has_large_float(chunk) for column in table.columns for chunk in column.chunks)
+    return large and b" " + b"0" * 16 in text.translate(_DIGITS_AS_ZERO)
+
+
+def _has_large_float(array: pa.Array) -> bool:
+    if isinstance(array, pa.StructArray):
+        return any(_has_large_float(array.field(index)) for index in range(array.type.num_fields))
+    if isinstance(array, pa.ListArray):
+        return _has_large_float(array.values)
+    if not isinstance(array, pa.DoubleArray) or not len(array):
+        return False
+    numbers = np.frombuffer(array.buffers()[1], np.float64, len(array), 8 * array.offset)
+    return not (numbers.min() > -EXACT_IN_FLOAT and numbers.max() < EXACT_IN_FLOAT)
