@@ -51,6 +51,13 @@ def bind(filters: Any, schema: pa.Schema) -> tuple[Any, list[str]]:
     return _combined(alternatives), list({name: None for conditions in alternatives for name, _, _ in conditions})
 
 
+def never_matches_nan(filters: Any) -> bool:
+    """Whether it is certain that no condition holds for NaN."""
+    return not isinstance(filters, dict) and all(
+        operator not in ("!=", "in", "not in") for conditions in _alternatives(filters) for _, operator, _ in conditions
+    )
+
+
 def _alternatives(filters: Any) -> list[list[Any]]:
     """Filters as a list of alternatives, each a list of conditions that must all hold."""
 

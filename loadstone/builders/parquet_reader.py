@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from loadstone.builders.base import Chunk
 from loadstone.builders.columnar import CHUNK_BYTES, explained, features_in, gathered, no_rows, random_access
-from loadstone.builders.filters import bind
+from loadstone.builders.filters import bind, never_matches_nan
 from loadstone.builders.places import counted
 from loadstone.errors import UsageError, suggest
 from loadstone.fetch.file import File
@@ -135,6 +135,8 @@ class _Filter:
         except (pa.ArrowException, TypeError) as error:
             reason = str(error).partition("\n")[0]
             raise UsageError(f"filters cannot be applied to {file.name}: {reason}") from None
+        # Statistics leave NaN out, so they would rule out groups whose NaNs match.
+        self.can_skip = never_matches_nan(filters) or "'float" not in repr(self.features)
 
     def row_groups(self, source: pa.NativeFile) -> list[int]:
         """Those whose statistics allow a match."""
@@ -142,7 +144,7 @@ class _Filter:
 
         fragment = ParquetFileFormat().make_fragment(source)
         with suppress(pa.ArrowNotImplementedError):  # Some types can be compared only once they are converted.
-            fragment = fragment.subset(self.expression)
+            fragment = fragment.subset(self.expression) if self.can_skip else fragment
         return [group.id for group in fragment.row_groups]
 
     def matches(self, table: pa.Table) -> np.ndarray[Any, Any]:

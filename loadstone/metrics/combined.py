@@ -55,10 +55,11 @@ class Combined(Metric):
             metric._keep(batch)
 
     def _evaluate(self, inputs: Inputs | None, options: dict[str, Any], local: bool) -> dict[str, Any]:
-        self._check_options(options)
         results = {}
         for name, metric in self._metrics.items():
-            its_options = {option: value for option, value in options.items() if option in metric._options}
+            # An option that no metric has goes to all, to be refused where every rank hears of it.
+            foreign = set(self._options).difference(metric._options)
+            its_options = {option: value for option, value in options.items() if option not in foreign}
             its_inputs = inputs and self._share(inputs, metric)
             results[name] = metric._evaluate(its_inputs, its_options, local or not self.distributed)
         return self._merge(results)

@@ -11,6 +11,7 @@ _GLOBAL_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
 _CELL_LOADS = {"LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF"}
 _ATTRIBUTE_LOADS = {"LOAD_ATTR", "LOAD_METHOD"}
 _NOISE = {"EXTENDED_ARG", "PRECALL", "PUSH_NULL", "NOP", "KW_NAMES"}
+_ONE_OPERAND = (("BINARY_SUBSCR", None), ("DIVIDE", None), ("CALL", 1))
 _WRITE_MODE = re.compile("[bt]?[wax][bt]?")
 _WRITE_METHODS = {"write_text", "write_bytes", "touch"}
 
@@ -29,7 +30,7 @@ class Use(NamedTuple):
     """For a relative import, this starts with dots."""
     attributes: tuple[str, ...]
     literal: str | None = None
-    """The first argument or the subscript, if it is a string constant."""
+    """The first argument, the subscript or what follows `/`, if it is a string constant."""
     bare_call: bool = False
     """Whether it is called with no argument."""
     written: bool = False
@@ -88,6 +89,8 @@ def _steps(code: CodeType) -> list[Step]:
             steps.append(Step("LOAD_CONST", value))
         elif op == "BINARY_OP" and instruction.argrepr == "[]":
             steps.append(Step("BINARY_SUBSCR", None))
+        elif op == "BINARY_OP" and instruction.argrepr == "/":
+            steps.append(Step("DIVIDE", None))
         elif "_FAST" in op and isinstance(value, tuple):
             steps += map(Step, re.findall("(?:LOAD|STORE)_FAST", op), value)
         elif op not in _NOISE:
@@ -119,7 +122,7 @@ def _use(steps: list[Step], start: int, scope: str, name: str, attributes: tuple
         attributes += (str(steps[end].value),)
         end += 1
     first, second, third = steps[end : end + 3]
-    whole = second in (("BINARY_SUBSCR", None), ("CALL", 1)) or (second.op == "LOAD_CONST" and third == ("CALL", 2))
+    whole = second in _ONE_OPERAND or (second.op == "LOAD_CONST" and third == ("CALL", 2))
     literal = first.value if first.op == "LOAD_CONST" and isinstance(first.value, str) and whole else None
     written = (
         _is_written(steps, start, end + 2 * (literal is not None))

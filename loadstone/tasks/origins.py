@@ -37,6 +37,10 @@ def is_users(name: object) -> bool:
     return not isinstance(name, str) or origin(name).kind in ("user", "missing")
 
 
+def is_native(module: object) -> bool:
+    return str(getattr(module, "__dict__", {}).get("__file__")).endswith((".so", ".pyd"))
+
+
 def _location(name: str) -> str | None:
     """The file of the outermost package that has one. Namespace packages have only folders."""
     parts = name.split(".")

@@ -17,7 +17,7 @@ import cloudpickle
 
 from loadstone.errors import UsageError
 from loadstone.tasks.bytecode import reads
-from loadstone.tasks.origins import is_users, origin
+from loadstone.tasks.origins import is_native, is_users, origin
 
 _registry_lock = threading.Lock()
 _LOCK, _REENTRANT_LOCK = type(threading.Lock()), type(threading.RLock())
@@ -30,16 +30,14 @@ def dump(job: object, file: IO[bytes]) -> None:
         pickler = _Pickler(file)
         try:
             pickler.dump(job)
-            sent: set[str] = set()
-            while names := sorted(pickler.imported - sent):
-                sent.update(names)
-                pickler.dump({name: sys.modules.get(name) for name in names})
+            while assignments := pickler.remaining():
+                pickler.dump(assignments)
         except (pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeError) as error:
             raise UsageError(
                 f"The function cannot be sent to workers: {error}. Create that object inside the function, or run "
                 "without num_proc and executor."
             ) from error
-        pickler.dump({})
+        pickler.dump([])
         pickler.dump({name: os.environ.get(name) for name in pickler.variables})
 
 
@@ -51,8 +49,12 @@ def load(file: IO[bytes]) -> Any:
     importlib.invalidate_caches()
     unpickler = pickle.Unpickler(file)
     job = unpickler.load()
-    while modules := unpickler.load():
-        _assign(sys.modules, modules)
+    while assignments := unpickler.load():
+        for module, values in assignments:
+            if module is None:
+                _assign(sys.modules, values)
+            else:
+                _fill(module, values)
     _assign(os.environ, unpickler.load())
     return job
 
@@ -63,6 +65,10 @@ def _assign(target: Any, values: dict[str, Any]) -> None:
             target.pop(name, None)
         else:
             target[name] = value
+
+
+def _fill(module: ModuleType, values: dict[str, Any]) -> None:
+    vars(module).update(values)
 
 
 def _is_users_folder(entry: str) -> bool:
@@ -77,12 +83,7 @@ def _users_modules_by_value() -> Iterator[None]:
         modules = [
             module
             for name, module in list(sys.modules.items())
-            if type(module) is ModuleType
-            and module.__name__ == name
-            and name not in registered
-            and "." not in name
-            and origin(name).kind == "user"
-            and not _holds_native_code(name)
+            if type(module) is ModuleType and module.__name__ == name and "." not in name and name not in registered and _travels(name)
         ]
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
@@ -93,19 +94,42 @@ def _users_modules_by_value() -> Iterator[None]:
                 cloudpickle.unregister_pickle_by_value(module)
 
 
-def _holds_native_code(package: str) -> bool:
-    """Compiled code can only be imported."""
-    members = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] == package]
-    return any(str(getattr(module, "__file__", "")).endswith((".so", ".pyd")) for module in members)
+def _travels(module: str) -> bool:
+    """Whether a module is the user's, and in a package without compiled code, which can only be imported."""
+    if origin(module).kind != "user":
+        return False
+    members = [sys.modules.get(name) for name in _members(module.partition(".")[0])]
+    return not any(map(is_native, members))
+
+
+def _members(package: str) -> list[str]:
+    return [name for name in list(sys.modules) if name == package or name.startswith(f"{package}.")]
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Notes the modules and environment variables that the code it sends will ask for by name."""
+    """Notes the modules, attributes and environment variables that the code it sends will ask for by name."""
 
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self.imported: set[str] = set()
         self.variables: set[str] = set()
+        self._names = {"__name__", "__file__", "__package__", "__path__", "__getattr__"}
+        self._imported: set[str] = set()
+        self._installed: set[str] = set()
+        self._unsent: dict[ModuleType, dict[str, Any]] = {}
+
+    def remaining(self) -> list[tuple[ModuleType | None, dict[str, Any]]]:
+        """What the code sent so far still needs: attributes of a module, or entries of `sys.modules`."""
+        imports = {name: sys.modules.get(name) for name in sorted(self._imported - self._installed)}
+        self._installed.update(imports)
+        assignments = [(None, imports), *((module, self._take_needed(module)) for module in self._unsent)]
+        return [(module, values) for module, values in assignments if values]
+
+    def _take_needed(self, module: ModuleType) -> dict[str, Any]:
+        """The rest of a module may be large, or impossible to pickle."""
+        unsent = self._unsent[module]
+        whole = module.__name__ in self._imported or not self._names.isdisjoint(("getattr", "vars", "__dict__"))
+        needed = [name for name in unsent if name in self._names or (whole and not name.startswith("__"))]
+        return {name: unsent.pop(name) for name in needed}
 
     def reducer_override(self, value: Any) -> Any:
         if type(value) in (_LOCK, _REENTRANT_LOCK):
@@ -114,6 +138,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _cached, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, functools.cached_property):
             return functools.cached_property, (value.func,), {"attrname": value.attrname}
+        if type(value) is ModuleType and _travels(value.__name__):
+            self._unsent[value] = dict(vars(value))
+            return _new_module, (value.__name__,), self._take_needed(value), None, None, _fill
         if value is os.environ:
             return getattr, (os, "environ")
         if isinstance(value, FunctionType) and is_users(value.__globals__.get("__name__")):
@@ -122,6 +149,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def _note(self, function: FunctionType) -> None:
         found = reads(function.__code__)
+        self._names |= found.names
         for use in found.uses:
             if use.literal and {"environ", "getenv"}.intersection((use.name, *use.attributes)):
                 self.variables.add(use.literal)
@@ -129,10 +157,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             with suppress(ImportError):
                 name = resolve_name(relative, function.__globals__.get("__package__"))
                 top = name.partition(".")[0]
-                if origin(name).kind == "user" and top != "__main__" and not _holds_native_code(top):
-                    self.imported.update(
-                        [name, top], (other for other in list(sys.modules) if other.startswith(f"{top}."))
-                    )
+                if _travels(top) and top != "__main__":
+                    self._imported.update([name, top], _members(top))
+
+
+def _new_module(name: str) -> ModuleType:
+    return ModuleType(name)
 
 
 def _new_lock(reentrant: bool) -> object:

@@ -1,0 +1,200 @@
+"""The metrics of text, tags and answers, against their reference libraries on all the rows at once."""
+
+from types import SimpleNamespace
+
+import jiwer
+import numpy as np
+import pytest
+import sacrebleu
+import seqeval.metrics
+import seqeval.scheme
+from rouge_score.rouge_scorer import RougeScorer
+from transformers.data.metrics import squad_metrics
+
+from loadstone.errors import DataError, UsageError
+from loadstone.metrics import load_metric, rounds
+from tests.support.metrics import TAGS, answered, assert_same, feed, sentences, tagged
+
+PREDICTIONS, FIRSTS, SECONDS = (sentences(seed, 50, shortest=seed > 0) for seed in range(3))
+# Every other row has two references.
+REFERENCES = [[FIRSTS[row], SECONDS[row]] if row % 2 else FIRSTS[row] for row in range(50)]
+STREAMS = [FIRSTS, [SECONDS[row] if row % 2 else None for row in range(50)]]
+
+
+def ours(name, predictions, references, **options):
+    return feed(load_metric(name), predictions, references).compute(**options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"lowercase": True, "tokenize": "char"}, {"smooth_method": "add-k", "smooth_value": 2, "use_effective_order": True}],
+)
+def test_sacrebleu(options):
+    expected = vars(sacrebleu.corpus_bleu(PREDICTIONS, STREAMS, **options))
+    keys = ["score", "counts", "totals", "precisions", "bp", "sys_len", "ref_len"]
+    assert ours("sacrebleu", PREDICTIONS, REFERENCES, **options) == {key: expected[key] for key in keys}
+
+
+@pytest.mark.parametrize("tokenize", ["spm", "flores101", "flores200", "spBLEU-1K"])
+def test_sacrebleu_refuses_tokenizers_that_download(tokenize):
+    with pytest.raises(UsageError, match="needs no download"):
+        ours("sacrebleu", PREDICTIONS, REFERENCES, tokenize=tokenize)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"word_order": 2, "lowercase": True}, {"char_order": 3, "beta": 1, "whitespace": True}]
+)
+def test_chrf(options):
+    expected = vars(sacrebleu.CHRF(**options).corpus_score(PREDICTIONS, STREAMS))
+    keys = ["score", "char_order", "word_order", "beta"]
+    assert ours("chrf", PREDICTIONS, REFERENCES, **options) == {key: expected[key] for key in keys}
+
+
+@pytest.mark.parametrize("use_stemmer", [False, True])
+def test_rouge(use_stemmer):
+    kinds = ["rouge1", "rouge2", "rougeL", "rougeLsum"]
+    scorer = RougeScorer(kinds, use_stemmer)
+    predictions = [text.replace(" on ", "\n") for text in PREDICTIONS]
+    scores = [
+        scorer.score(reference, text) if isinstance(reference, str) else scorer.score_multi(reference, text)
+        for text, reference in zip(predictions, REFERENCES, strict=True)
+    ]
+    each = {kind: [score[kind].fmeasure for score in scores] for kind in kinds}
+    assert ours("rouge", predictions, REFERENCES, use_stemmer=use_stemmer, use_aggregator=False) == each
+    means = {kind: np.mean(values) for kind, values in each.items()}
+    assert_same(ours("rouge", predictions, REFERENCES, use_stemmer=use_stemmer), means)
+
+
+def test_rouge_does_not_score_other_scripts_as_zero():
+    texts = ["кошка сидит на ковре"]
+    with pytest.raises(DataError, match="Give a tokenizer"):
+        ours("rouge", texts, texts)
+    assert ours("rouge", texts, texts, tokenizer=str.split, rouge_types=["rouge3"]) == {"rouge3": 1.0}
+
+
+@pytest.mark.parametrize("name", ["wer", "cer"])
+def test_error_rates(monkeypatch, name):
+    monkeypatch.setattr(rounds, "TALLY_AT", 1)
+    references = sentences(5, 50, shortest=0)
+    expected = getattr(jiwer, name)(references, PREDICTIONS)
+    assert ours(name, PREDICTIONS, references) == expected
+    assert ours(name, PREDICTIONS, references, concatenate_texts=True) == expected
+    assert ours(name, ["a b", ""], ["", ""]) == getattr(jiwer, name)(["", ""], ["a b", ""])
+
+
+@pytest.mark.parametrize(
+    ("options", "matches"),
+    [
+        ({}, 1),
+        ({"ignore_case": True}, 2),
+        ({"ignore_punctuation": True}, 2),
+        ({"ignore_numbers": True}, 2),
+        ({"regexes_to_ignore": ["^an? "]}, 2),
+        ({"regexes_to_ignore": ["OWL"], "ignore_case": True}, 1),
+    ],
+)
+def test_exact_match(options, matches):
+    result = ours("exact_match", ["hen", "OWL", "jay!", "emu2", "an ibis"], ["hen", "owl", "jay", "emu", "ibis"], **options)
+    assert result == {"exact_match": matches / 5}
+
+
+@pytest.mark.parametrize(
+    ("tags", "options"),
+    [
+        (TAGS, {}),
+        (TAGS, {"scheme": "IOB2"}),
+        (TAGS, {"mode": "strict"}),
+        (TAGS, {"mode": "strict", "scheme": "IOB2"}),
+        (["O", "PER-B", "PER-I", "LOC-B"], {"suffix": True}),
+        (["O", "PER-I", "PER-E", "LOC-E"], {"suffix": True, "mode": "strict", "scheme": "IOE2"}),
+        (["O", "B-X", "L-X", "U-X", "U-Y"], {"mode": "strict", "scheme": "BILOU"}),
+    ],
+)
+def test_seqeval(tags, options):
+    predictions, references = tagged(0, 50, tags)
+    result = ours("seqeval", predictions, references, **options)
+    options = options | {"scheme": getattr(seqeval.scheme, options.get("scheme", ""), None)}
+    for name in ("precision", "recall", "f1"):
+        score = getattr(seqeval.metrics, f"{name}_score")
+        assert result.pop(f"overall_{name}") == score(references, predictions, **options)
+    assert result.pop("overall_accuracy") == seqeval.metrics.accuracy_score(references, predictions)
+    report = seqeval.metrics.classification_report(references, predictions, output_dict=True, **options)
+    assert result == {
+        entity: {"precision": line["precision"], "recall": line["recall"], "f1": line["f1-score"], "number": line["support"]}
+        for entity, line in report.items()
+        if not entity.endswith(" avg")
+    }
+
+
+@pytest.mark.parametrize(
+    ("predictions", "references", "options", "message"),
+    [
+        ([["O"]], [["O", "O"]], {}, "Row 0 has 1 predicted tags but 2"),
+        ([["NOUN"]], [["NOUN"]], {}, "'NOUN' do not start"),
+        ([["PER-B"]], [["PER-B"]], {}, "Check suffix"),
+        ([["U-PER"]], [["U-PER"]], {}, "need mode='strict'"),
+        ([["S-PER"]], [["S-PER"]], {"scheme": "IOB2"}, "'S-PER' do not start"),
+        ([["O"]], [["O"]], {"scheme": "iob2"}, "Did you mean 'IOB2'"),
+        ([["O"]], [["O"]], {"mode": "Strict"}, "mode must be"),
+        ([[]], [[]], {}, "no tags"),
+        ([[1]], [[1]], {}, "must hold strings"),
+        (["O"], ["O"], {}, "Each row of predictions must be a list"),
+    ],
+)
+def test_seqeval_refuses_what_it_would_misread(predictions, references, options, message):
+    with pytest.raises((DataError, UsageError), match=message):
+        ours("seqeval", predictions, references, **options)
+
+
+@pytest.mark.parametrize("threshold", [1.0, 0.4])
+def test_squad_v2(threshold):
+    predictions, references = answered(200, unanswerable=True)
+    for prediction, reference, doubt in zip(predictions, references, np.random.default_rng(0).random(200), strict=True):
+        prediction["no_answer_probability"] = doubt
+        if doubt < 0.3:
+            prediction["prediction_text"] = " ".join(reference["answers"]["text"][:1]).upper()
+    examples = [
+        SimpleNamespace(qas_id=row["id"], answers=[{"text": text} for text in row["answers"]["text"]])
+        for row in references
+    ]
+    texts, doubts = ({row["id"]: row[key] for row in predictions} for key in ("prediction_text", "no_answer_probability"))
+    expected = squad_metrics.squad_evaluate(examples, texts, doubts, threshold)
+    assert_same(ours("squad_v2", predictions[::-1], references, no_answer_threshold=threshold), expected)
+
+
+def test_squad_v2_reports_only_a_best_score_that_a_threshold_gives():
+    predictions = [{"id": key, "prediction_text": "x", "no_answer_probability": 0.0} for key in "ab"]
+    references = [{"id": "a", "answers": {"text": ["x"]}}, {"id": "b", "answers": {"text": []}}]
+    assert ours("squad_v2", predictions, references)["best_exact"] == 50
+
+
+def test_squad():
+    predictions, references = answered(100, unanswerable=False)
+    # The two versions differ where an answer is only articles and punctuation.
+    rows = [
+        (prediction, reference)
+        for prediction, reference in zip(predictions, references, strict=True)
+        if squad_metrics.get_tokens(prediction["prediction_text"])
+    ]
+    expected = {
+        name: 100 * np.mean([max(score(text, p["prediction_text"]) for text in r["answers"]["text"]) for p, r in rows])
+        for name, score in (("exact_match", squad_metrics.compute_exact), ("f1", squad_metrics.compute_f1))
+    }
+    assert_same(ours("squad", *zip(*rows, strict=True)), expected)
+    result = ours("squad", [{"id": 1, "prediction_text": "the"}], [{"id": "1", "answers": [{"text": "a"}]}])
+    assert result == {"exact_match": 100, "f1": 0}
+
+
+@pytest.mark.parametrize(
+    ("references", "message"),
+    [
+        ([("a", ["x"]), ("b", ["x"])], "lack either a prediction or a reference: 'b'"),
+        ([("a", ["x"]), ("a", ["y"])], "different answers"),
+        ([("a", []), ("a", [])], "Use squad_v2"),
+        ([("a", "x"), ("a", "x")], "must be a list"),
+    ],
+)
+def test_squad_refuses_references_that_do_not_fit(references, message):
+    references = [{"id": key, "answers": {"text": texts}} for key, texts in references]
+    with pytest.raises(DataError, match=message):
+        ours("squad", [{"id": "a", "prediction_text": "x"}] * 2, references)
