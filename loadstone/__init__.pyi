@@ -2,6 +2,8 @@
 from loadstone.builders.base import Builder as Builder
 from loadstone.builders.base import Chunk as Chunk
 from loadstone.dataset.column import Column as Column
+from loadstone.dataset.combine import concatenate_datasets as concatenate_datasets
+from loadstone.dataset.combine import interleave_datasets as interleave_datasets
 from loadstone.dataset.dataset import Dataset as Dataset
 from loadstone.dataset.dictionary import DatasetDict as DatasetDict
 from loadstone.errors import LoadstoneError as LoadstoneError

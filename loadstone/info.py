@@ -41,3 +41,21 @@ class DatasetInfo:
     def download_size(self) -> int | None:
         sizes = [file["num_bytes"] for file in self.download_checksums.values()]
         return None if None in sizes else sum(sizes)
+
+
+def _of_info(name: str) -> Any:
+    return property(lambda self: getattr(self.info, name), doc=f"`info.{name}`")
+
+
+class Card:
+    """The fields of a dataset's `info`, as its own."""
+
+    description = _of_info("description")
+    citation = _of_info("citation")
+    homepage = _of_info("homepage")
+    license = _of_info("license")
+    version = _of_info("version")
+    builder_name = _of_info("builder_name")
+    config_name = _of_info("config_name")
+    download_checksums = _of_info("download_checksums")
+    download_size = _of_info("download_size")

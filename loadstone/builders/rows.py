@@ -41,7 +41,7 @@ def chunks_of(items: Iterable[Any], file: File, wanted: Mapping[str, Feature] | 
         return Chunk(table, file, lambda row, _: f"row {first + row}")
 
     for are_rows, run in groupby(items, lambda item: isinstance(item, Mapping)):
-        for item in _tables(run, file, wanted) if are_rows else run:
+        for item in tables_of(run, file.name, wanted) if are_rows else run:
             if isinstance(item, pa.Table | pa.RecordBatch):
                 item = numbered(pa.table(item))
             elif not isinstance(item, Chunk):
@@ -50,7 +50,7 @@ def chunks_of(items: Iterable[Any], file: File, wanted: Mapping[str, Feature] | 
             yield item
 
 
-def _tables(rows: Iterator[Any], file: File, wanted: Mapping[str, Feature] | None) -> Iterator[pa.Table]:
+def tables_of(rows: Iterator[Any], origin: str, wanted: Mapping[str, Feature] | None) -> Iterator[pa.Table]:
     """Each table's size in bytes sets the next one's in rows, so that large rows do not pile up."""
     done, size = 0, 16
     # Copied, as a builder may yield one dict again and again with new values.
@@ -58,7 +58,7 @@ def _tables(rows: Iterator[Any], file: File, wanted: Mapping[str, Feature] | Non
         try:
             table = table_of(batch, wanted)
         except Misfit as misfit:
-            raise DataError(misfit.describe(f"{file.name}, row {done + misfit.row + 1}")) from None
+            raise DataError(misfit.describe(f"{origin}, row {done + misfit.row + 1}")) from None
         done += len(batch)
         size = max(1, min(8 * size, MAX_CHUNK_ROWS, CHUNK_BYTES * len(batch) // (table.nbytes + 1)))
         yield table

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -47,3 +47,32 @@ def row_numbers(key: slice | Iterable[Any], length: int) -> Rows:
     if lowest < 0:
         rows[rows < 0] += length
     return rows
+
+
+class Tuning(TypedDict, total=False):
+    """Arguments of `datasets` that only steer how it works, and cannot change a result here."""
+
+    keep_in_memory: bool
+    load_from_cache_file: bool | None
+    writer_batch_size: int | None
+    batch_size: int | None
+    num_proc: int | None
+    new_fingerprint: str | None
+    train_new_fingerprint: str | None
+    test_new_fingerprint: str | None
+
+
+def check_tuning(tuning: Mapping[str, object]) -> None:
+    for name, value in tuning.items():
+        if "cache_file_name" in name:
+            if value is not None:
+                raise UsageError(f"Loadstone names its own cache files, so leave out {name}. Use save_to_disk.")
+        elif name not in Tuning.__annotations__:
+            raise TypeError(f"Unexpected argument {name!r}.")
+
+
+def at_least(lowest: int, name: str, value: Any) -> int:
+    """A whole number that is no less than `lowest`."""
+    if not hasattr(value, "__index__") or value < lowest:
+        raise UsageError(f"{name} must be a whole number of at least {lowest}, not {brief(value)}.")
+    return int(value)

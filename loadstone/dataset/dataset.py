@@ -1,7 +1,10 @@
 """The Dataset class. Each family of verbs is declared in a module of its own."""
 
-from loadstone.dataset.core import DatasetCore
+from loadstone.dataset.verbs.columns import ColumnVerbs
+from loadstone.dataset.verbs.constructors import Constructors
+from loadstone.dataset.verbs.rows import RowVerbs
+from loadstone.info import Card
 
 
-class Dataset(DatasetCore):
+class Dataset(RowVerbs, ColumnVerbs, Constructors, Card):
     """An immutable table of rows, mapped from disk or held in memory."""

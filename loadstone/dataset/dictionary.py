@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from textwrap import indent
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, Unpack
 
+from loadstone.dataset.arguments import Tuning
 from loadstone.dataset.dataset import Dataset
-from loadstone.errors import suggest
+from loadstone.errors import UsageError, suggest
 from loadstone.features import Features
 
 P = ParamSpec("P")
@@ -53,6 +54,45 @@ class SplitDict(dict[str, D]):
 
 class DatasetDict(SplitDict[Dataset]):
     """The splits of a dataset, by name. A verb applies to each."""
+
+    select_columns = on_each(Dataset.select_columns)
+    remove_columns = on_each(Dataset.remove_columns)
+    rename_column = on_each(Dataset.rename_column)
+    rename_columns = on_each(Dataset.rename_columns)
+    cast = on_each(Dataset.cast)
+    cast_column = on_each(Dataset.cast_column)
+    align_labels_with_mapping = on_each(Dataset.align_labels_with_mapping)
+    flatten = on_each(Dataset.flatten)
+    flatten_indices = on_each(Dataset.flatten_indices)
+    sort = on_each(Dataset.sort)
+    from_csv = staticmethod(Dataset.from_csv)
+    from_json = staticmethod(Dataset.from_json)
+    from_parquet = staticmethod(Dataset.from_parquet)
+    from_text = staticmethod(Dataset.from_text)
+
+    def shuffle(
+        self,
+        seeds: int | Mapping[str, int | None] | None = None,
+        seed: int | None = None,
+        generators: Mapping[str, Any] | None = None,
+        **tuning: Unpack[Tuning],
+    ) -> DatasetDict:
+        """Shuffle each split, with one seed for all, or with a seed or generator for each."""
+        if seed is not None and seeds is not None:
+            raise UsageError("Give seed= or seeds=, not both.")
+        each = seeds if isinstance(seeds, Mapping) else dict.fromkeys(self, seed if seeds is None else seeds)
+        return DatasetDict(
+            {name: split.shuffle(each[name], generators and generators[name], **tuning) for name, split in self.items()}
+        )
+
+    def unique(self, column: str) -> dict[str, list[Any]]:
+        """A column's distinct values in each split."""
+        return {name: split.unique(column) for name, split in self.items()}
+
+    def class_encode_column(self, column: str, include_nulls: bool = False) -> DatasetDict:
+        """With a column as a ClassLabel of its values in all splits, so that a label has one index in all."""
+        values = [value for distinct in self.unique(column).values() for value in distinct]
+        return DatasetDict({name: split._class_encoded(column, include_nulls, values) for name, split in self.items()})
 
     @property
     def num_rows(self) -> dict[str, int]:

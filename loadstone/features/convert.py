@@ -81,7 +81,7 @@ def encode(values: Sequence[Any], feature: Feature) -> pa.Array:
 
 def convert(array: pa.Array, feature: Feature, spelling: Spelling = USUAL) -> pa.Array:
     target = arrow_type(feature)
-    if array.type == target and not _has_labels(feature):
+    if array.type == target and not has_labels(feature):
         return array
     array = _unwrapped(array)
     if array.null_count == len(array):
@@ -103,10 +103,10 @@ def convert(array: pa.Array, feature: Feature, spelling: Spelling = USUAL) -> pa
     return _to_structs(array, feature, spelling)
 
 
-def _has_labels(feature: Feature) -> bool:
+def has_labels(feature: Feature) -> bool:
     if isinstance(feature, dict):
-        return any(map(_has_labels, feature.values()))
-    return _has_labels(feature.feature) if isinstance(feature, List) else isinstance(feature, ClassLabel)
+        return any(map(has_labels, feature.values()))
+    return has_labels(feature.feature) if isinstance(feature, List) else isinstance(feature, ClassLabel)
 
 
 def _unwrapped(array: pa.Array) -> pa.Array:

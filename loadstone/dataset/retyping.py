@@ -1,0 +1,116 @@
+"""Give columns other types: casts and labels. A column whose stored values stay the same is never written again."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loadstone.dataset.derived import computed, derived
+from loadstone.dataset.python import to_values
+from loadstone.dataset.view import View
+from loadstone.errors import UsageError, some
+from loadstone.features import ClassLabel, Feature, Features, List, Value, arrow_type
+from loadstone.features.convert import convert, convert_table, has_labels
+from loadstone.features.nested import lists_of, nulls_of
+from loadstone.features.scalars import NO_LABEL
+from loadstone.store.cache import Cache
+
+HEAD_ROWS = 4096
+
+
+def cast(view: View, features: Features, cache: Cache | None, in_memory: bool = False) -> View:
+    """The view with these columns in other types."""
+    changed = Features({name: new for name, new in features.items() if repr(new) != repr(view.features[name])})
+    alike = Features({name: new for name, new in changed.items() if _stored_alike(view.features[name], new)})
+    if checked := {name: new for name, new in alike.items() if has_labels(new)}:
+        deque(computed(view.project(list(checked)), lambda table: convert_table(table, checked)), 0)
+    view = View(Features(view.features | alike), view.groups, len(view))
+    if written := Features({name: new for name, new in changed.items() if name not in alike}):
+        source = view.project(list(written))
+        tables = computed(source, lambda table: convert_table(table, written))
+        view = view.join(derived(source, ("cast",), written, tables, cache, in_memory))
+    return view
+
+
+def _stored_alike(old: Feature, new: Feature) -> bool:
+    # A label's codes turn one integer into another.
+    return bool(arrow_type(old) == arrow_type(new)) and "codes=" not in repr(new)
+
+
+def unique(view: View) -> list[Any]:
+    """The distinct values of a view's only column, in the order in which they first appear."""
+    [(name, feature)] = view.features.items()
+    if pa.types.is_nested(kind := arrow_type(feature)) or isinstance(kind, pa.BaseExtensionType):
+        raise UsageError(f"unique needs a column of plain values, and {name!r} is {feature!r}.")
+    return to_values(_distinct(view), feature)
+
+
+def _distinct(view: View) -> pa.Array:
+    head = pc.unique(view.read(range(min(len(view), HEAD_ROWS))).column(0))
+    if len(view) <= HEAD_ROWS or _has_every_integer(head, view):
+        return head
+    if len(head) > HEAD_ROWS // 4:
+        return pc.unique(view.read().column(0))
+    return pc.unique(pa.concat_tables(computed(view, lambda table: pa.table({"": pc.unique(table.column(0))})))[0])
+
+
+def _has_every_integer(head: pa.Array, view: View) -> bool:
+    """Labels are a few integers in a row, so their bounds show that the head has all: no need to hash or gather."""
+    if not pa.types.is_integer(head.type):
+        return False
+    [(table, rows)] = view.groups
+    column = table.read(rows if isinstance(rows, range) else range(len(table))).column(0)
+    low, high = pc.min_max(column).as_py().values()
+    return low is not None and len(head) == high - low + 1 + (column.null_count > 0)
+
+
+def class_encoded(view: View, include_nulls: bool, more: Iterable[Any], cache: Cache | None) -> View:
+    """`more` are values that need a label too."""
+    [(name, feature)] = view.features.items()
+    if not isinstance(feature, Value):
+        raise UsageError(f"class_encode_column needs a column of plain values, and {name!r} is {feature!r}.")
+    values = _distinct(view) if include_nulls else _distinct(view).drop_null()
+    texts = list(map(str, values.to_pylist()))
+    label = ClassLabel(names=sorted({*texts, *(str(value) for value in more if include_nulls or value is not None)}))
+    indices = pa.array(label.str2int(texts), pa.int64())
+    return _recoded(
+        view, ("class_encode_column",), label, lambda array: indices.take(pc.index_in(array, values)), cache
+    )
+
+
+def aligned(view: View, label2id: Mapping[str, int], cache: Cache | None) -> View:
+    [(name, feature)] = view.features.items()
+    old = feature.feature if isinstance(feature, List) else feature
+    if not isinstance(old, ClassLabel):
+        raise UsageError(f"{name!r} is {feature!r}, not a ClassLabel or a list of them. Use class_encode_column first.")
+    if sorted(label2id.values()) != list(range(len(label2id))):
+        raise UsageError(f"label2id must use each id from 0 to {len(label2id) - 1} once.")
+    new = ClassLabel(names=sorted(label2id, key=label2id.__getitem__))
+    by_folded = {text.lower(): index for text, index in label2id.items()}
+    ids = [label2id.get(text, by_folded.get(text.lower())) for text in old.names]
+    indices = pa.array([NO_LABEL, *ids], pa.int64())
+
+    def recode(array: pa.Array) -> pa.Array:
+        if not pa.types.is_integer(array.type):
+            lengths = pc.list_value_length(array).fill_null(0).to_numpy()
+            return convert(lists_of(recode(array.flatten()), lengths, nulls_of(array)), feature.of(new))
+        recoded = indices.take(pc.subtract(array, NO_LABEL))
+        if recoded.null_count > array.null_count:
+            lacking = (text for text, index in zip(old.names, ids, strict=True) if index is None)
+            raise UsageError(f"label2id lacks {some(lacking)}, of the labels of {name!r}. It has {some(label2id)}.")
+        return recoded
+
+    result = feature.of(new) if isinstance(feature, List) else new
+    return _recoded(view, ("align_labels_with_mapping",), result, recode, cache)
+
+
+def _recoded(
+    view: View, verb: tuple[str], feature: Feature, recode: Callable[[pa.Array], pa.Array], cache: Cache | None
+) -> View:
+    [name] = view.features
+    tables = computed(view, lambda table: pa.table({name: pa.chunked_array(map(recode, table.column(0).chunks))}))
+    return derived(view, verb, Features({name: feature}), tables, cache)

@@ -1,0 +1,137 @@
+"""Ways to make a dataset from what a program has at hand."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self
+
+from loadstone.dataset.core import DatasetCore
+from loadstone.errors import DataError
+from loadstone.features import Features
+from loadstone.info import DatasetInfo
+from loadstone.store.cache import Cache
+
+
+class Constructors(DatasetCore):
+    @classmethod
+    def from_dict(
+        cls,
+        mapping: Mapping[str, Any],
+        features: Mapping[str, Any] | None = None,
+        info: DatasetInfo | None = None,
+        split: str | None = None,
+    ) -> Self:
+        """A dataset in memory, from a list or an array for each column."""
+        from loadstone.dataset.building import from_columns
+
+        return cls(from_columns(mapping, _declared(features, info)), info, split)
+
+    @classmethod
+    def from_list(
+        cls,
+        mapping: Iterable[Mapping[str, Any]],
+        features: Mapping[str, Any] | None = None,
+        info: DatasetInfo | None = None,
+        split: str | None = None,
+    ) -> Self:
+        """A dataset in memory, from a dict for each row. A key that a row lacks is None there."""
+        from loadstone.dataset.building import from_rows
+
+        return cls(from_rows(list(mapping), _declared(features, info)), info, split)
+
+    @classmethod
+    def from_pandas(
+        cls,
+        df: Any,
+        features: Mapping[str, Any] | None = None,
+        info: DatasetInfo | None = None,
+        split: str | None = None,
+        preserve_index: bool | None = None,
+    ) -> Self:
+        """A dataset in memory, from a pandas DataFrame. By default its index is a column unless it is a range."""
+        import pyarrow as pa
+
+        from loadstone.dataset.building import from_table
+
+        try:
+            table = pa.Table.from_pandas(df, preserve_index=preserve_index)
+        except (pa.ArrowException, OverflowError) as error:
+            reason = "; ".join(map(str, error.args))
+            raise DataError(f"{reason}. To keep mixed values, use from_dict(df.to_dict('list')).") from None
+        return cls(from_table(table, _declared(features, info)).copied(), info, split)
+
+    @classmethod
+    def from_polars(
+        cls,
+        df: Any,
+        features: Mapping[str, Any] | None = None,
+        info: DatasetInfo | None = None,
+        split: str | None = None,
+    ) -> Self:
+        """A dataset in memory, from a Polars DataFrame."""
+        from loadstone.dataset.building import from_table
+
+        return cls(from_table(df.to_arrow(), _declared(features, info)), info, split)
+
+    @classmethod
+    def from_generator(
+        cls,
+        generator: Callable[..., Iterable[Mapping[str, Any]]],
+        features: Mapping[str, Any] | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        keep_in_memory: bool = False,
+        gen_kwargs: Mapping[str, Any] | None = None,
+        num_proc: int | None = None,
+        split: str = "train",
+        fingerprint: str | None = None,
+        writer_batch_size: int | None = None,
+    ) -> Self:
+        """A dataset in the cache, from the dicts that `generator(**gen_kwargs)` yields. It may be larger than memory.
+
+        With `num_proc`, each process gets a share of the lists in `gen_kwargs`. The generator runs at every call,
+        unless `fingerprint` names its rows: those that were generated under the same text are then reused.
+        """
+        from loadstone.dataset.building import from_generator
+
+        cache = Cache.at(cache_dir)
+        view = from_generator(generator, gen_kwargs or {}, _declared(features, None), cache, num_proc, fingerprint)
+        return cls(view.copied() if keep_in_memory else view, split=split, cache=cache)
+
+    @staticmethod
+    def from_csv(path_or_paths: Any, split: str | None = None, features: Any = None, **options: Any) -> Any:
+        """`load_dataset("csv", ...)` as one split, or as a DatasetDict if given a mapping from splits to files."""
+        if (columns := options.pop("columns", None)) is not None:
+            options["usecols"] = list(columns)
+        return _loaded("csv", path_or_paths, split, features, columns=columns, **options)
+
+    @staticmethod
+    def from_json(path_or_paths: Any, split: str | None = None, features: Any = None, **options: Any) -> Any:
+        """The same for JSON and JSON Lines."""
+        return _loaded("json", path_or_paths, split, features, **options)
+
+    @staticmethod
+    def from_parquet(path_or_paths: Any, split: str | None = None, features: Any = None, **options: Any) -> Any:
+        """The same for Parquet."""
+        return _loaded("parquet", path_or_paths, split, features, **options)
+
+    @staticmethod
+    def from_text(path_or_paths: Any, split: str | None = None, features: Any = None, **options: Any) -> Any:
+        """The same for text."""
+        return _loaded("text", path_or_paths, split, features, **options)
+
+
+def _declared(features: Mapping[str, Any] | None, info: DatasetInfo | None) -> Features | None:
+    features = features if features is not None or info is None else info.features
+    return None if features is None else Features(features)
+
+
+def _loaded(builder: str, files: Any, split: str | None, features: Any, **options: Any) -> Any:
+    # These are only other spellings of `load_dataset`, which they call as a user would.
+    from loadstone import load_dataset
+
+    if not isinstance(files, Mapping):
+        files = {(split := str(split or "train")): files}
+    columns = None if builder == "parquet" else options.pop("columns", None)
+    loaded = load_dataset(builder, data_files=files, split=split, features=features, **options)
+    return loaded if columns is None else loaded.select_columns(columns)
