@@ -1,6 +1,7 @@
 """The same seeded rows, in several files, cached under both libraries."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from benchmarks.harness import Case
 from benchmarks.loading import _lists, _prose, _with_nulls, _words, nested_records
 
 FILES = 4
@@ -67,3 +69,24 @@ def pair(folder: Path, kind: str, rows: int) -> Pair:
 
     paths = files(folder, kind, rows)
     return Pair(*(each.load_dataset("parquet", data_files=paths, split="train") for each in (loadstone, datasets)))
+
+
+@cache
+def shuffled_pair(folder: Path, kind: str, rows: int) -> Pair:
+    return Pair(*(dataset.shuffle(seed=0, keep_in_memory=True) for dataset in pair(folder, kind, rows)))
+
+
+def side_by_side(
+    folder: Path,
+    kind: str,
+    rows: int,
+    work: str,
+    run: Callable[[Any], Any],
+    target: float,
+    shuffled: bool = False,
+    **more: Any,
+) -> Case:
+    """The case that calls `run` on each library's dataset."""
+    made = partial(shuffled_pair if shuffled else pair, folder, kind, rows)
+    runs = {"loadstone": lambda: run(made().loadstone), "datasets": lambda: run(made().datasets)}
+    return Case(f"{work}, {kind}, {rows:,} rows", runs, target, before=made, **more)

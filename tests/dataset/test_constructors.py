@@ -1,0 +1,77 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from loadstone import ClassLabel, Dataset, DatasetDict, Json, Value
+from loadstone.errors import DataError, UsageError
+
+
+def test_from_list_keeps_keys_that_come_late():
+    assert Dataset.from_list([{"a": 1}, {"b": [1.5]}])[:] == {"a": [1, None], "b": [None, [1.5]]}
+
+
+def test_declared_features_are_applied():
+    dataset = Dataset.from_dict({"y": ["b", "a"], "n": [1, 2]}, {"n": Value("int8"), "y": ClassLabel(names=["a", "b"])})
+    assert (dataset[:], dataset.data.schema.field("n").type) == ({"n": [1, 2], "y": [1, 0]}, "int8")
+    with pytest.raises(DataError, match="Row 1, column 'n': 300"):
+        Dataset.from_dict({"n": [1, 300]}, {"n": Value("int8")})
+
+
+def test_columns_must_be_lists_of_one_length():
+    with pytest.raises(DataError, match="'a' has 1, 'b' has 2"):
+        Dataset.from_dict({"a": [1], "b": [1, 2]})
+    with pytest.raises(UsageError, match="needs a list"):
+        Dataset.from_dict({"a": "text"})
+
+
+def test_later_edits_do_not_reach_a_dataset():
+    array, frame = np.arange(3), pd.DataFrame({"n": [0, 1, 2]})
+    made = [Dataset.from_dict({"n": array}), Dataset.from_pandas(frame), Dataset.from_dict({"n": frame["n"]})]
+    array[0] = frame.loc[0, "n"] = 9
+    assert [dataset["n"] for dataset in made] == [[0, 1, 2]] * 3
+
+
+def test_frames():
+    columns = {"word": ["é", None], "ids": [[1], []]}
+    assert Dataset.from_pandas(pd.DataFrame(columns))[:] == Dataset.from_polars(pl.DataFrame(columns))[:] == columns
+    assert Dataset.from_pandas(pd.DataFrame({"c": pd.Categorical(["x", "y", "x"])}))["c"] == ["x", "y", "x"]
+
+
+def test_a_column_of_another_dataset_keeps_its_labels():
+    labelled = Dataset.from_dict({"y": ["a", "b"]}).class_encode_column("y")
+    assert labelled.add_column("z", labelled["y"]).features["z"] == ClassLabel(names=["a", "b"])
+
+
+def rows_in(shards):
+    for shard in shards:
+        for n in range(40):
+            yield {"shard": shard, "late": n / 2 if shard == 2 else None, "mixed": "text" if shard == 1 else n}
+
+
+@pytest.mark.parametrize("num_proc", [None, 2])
+def test_a_generator_s_types_widen(num_proc):
+    dataset = Dataset.from_generator(rows_in, gen_kwargs={"shards": [0, 1, 2]}, num_proc=num_proc)
+    assert list(dataset) == list(rows_in([0, 1, 2]))
+    assert dataset.features == {"shard": Value("int64"), "late": Value("float64"), "mixed": Json()}
+
+
+def test_a_generator_runs_again_unless_its_rows_are_named():
+    outside = [1]
+
+    def rows():
+        yield {"n": outside[0]}
+
+    first = [Dataset.from_generator(rows)[0], Dataset.from_generator(rows, fingerprint="v1")[0]]
+    outside[0] = 2
+    assert first == [{"n": 1}] * 2
+    assert [Dataset.from_generator(rows)[0], Dataset.from_generator(rows, fingerprint="v1")[0]] == [{"n": 2}, {"n": 1}]
+
+
+def test_files_as_one_split_or_several(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y\n1,2\n")
+    (tmp_path / "a.jsonl").write_text('{"x": 1, "y": 2}\n')
+    assert Dataset.from_csv(tmp_path / "a.csv", columns=["y"])[:] == {"y": [2]}
+    assert Dataset.from_json([tmp_path / "a.jsonl"], split="test", columns=["y"]).split == "test"
+    splits = DatasetDict.from_text({"a": tmp_path / "a.csv", "b": tmp_path / "a.jsonl"})
+    assert splits.num_rows == {"a": 2, "b": 1}
