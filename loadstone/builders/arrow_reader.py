@@ -42,8 +42,8 @@ def _contents(file: File) -> Contents:
         if not stream.peek(len(FILE_MAGIC)).startswith(FILE_MAGIC):
             yield from _streams(stream, lambda: not stream.peek(1))
             return
-    with random_access(file) as source:
-        yield from _indexed(source)
+    with random_access(file) as opener:
+        yield from _indexed(opener())
 
 
 def _indexed(source: pa.NativeFile) -> Contents:

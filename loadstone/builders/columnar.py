@@ -1,17 +1,23 @@
 """What the readers of Parquet and Arrow files share."""
 
+import os
 import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from threading import Lock
+from typing import IO
 
 import pyarrow as pa
 
 from loadstone.errors import DataError, LoadstoneError, some
 from loadstone.features import Features
 from loadstone.fetch.file import File
+from loadstone.fetch.streams import Window
+
+Opener = Callable[[], pa.NativeFile]
 
 CHUNK_BYTES = 8 << 20
 
@@ -20,19 +26,31 @@ _IN_TAR = re.compile(r"(?i)\.(t[gx]z|tbz2?|tar\.\w+)/")
 
 
 @contextmanager
-def random_access(file: File) -> Iterator[pa.NativeFile]:
-    """A file that can be read at any offset. One that can only be read in order is copied aside first."""
+def random_access(file: File) -> Iterator[Opener]:
+    """Opens a file for reads at any offset, on any thread. One that can only be read in order is copied aside."""
     if file.local_path:
         with pa.OSFile(file.local_path) as source:
-            yield source
+            yield lambda: source
         return
     with file.open() as stream:
         if stream.seekable() and not _IN_TAR.search(file.name):
-            yield pa.PythonFile(stream, "r")
+            yield _shared(stream)
             return
         with tempfile.SpooledTemporaryFile(4 * CHUNK_BYTES) as copy:
             shutil.copyfileobj(stream, copy, 1 << 20)
-            yield pa.PythonFile(copy, "r")
+            yield _shared(copy)
+
+
+def _shared(stream: IO[bytes]) -> Opener:
+    """Each reader gets a position of its own: Arrow finds a stream's size by seeking, without a lock."""
+    size, lock = stream.seek(0, os.SEEK_END), Lock()
+
+    def read_at(offset: int, count: int) -> bytes:
+        with lock:
+            stream.seek(offset)
+            return stream.read(count)
+
+    return lambda: pa.PythonFile(Window(read_at, lambda: size), "r")
 
 
 @contextmanager
@@ -43,14 +61,11 @@ def explained(file: File, format: str) -> Iterator[None]:
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         if isinstance(error, LoadstoneError | MemoryError) or getattr(error, "errno", None):
             raise
-        raise broken(file, format, str(error).strip().partition("\n")[0].rstrip(".")) from None
-
-
-def broken(file: File, format: str, reason: str) -> DataError:
-    return DataError(
-        f"{file.name} is cut short, damaged or not in the {format} format ({reason}). "
-        "Check its format, or get the file again."
-    )
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        raise DataError(
+            f"{file.name} is cut short, damaged or not in the {format} format ({reason}). "
+            "Check its format, or get the file again."
+        ) from None
 
 
 def features_in(file: File, schema: pa.Schema) -> Features:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from loadstone.builders.base import Chunk
-from loadstone.builders.columnar import CHUNK_BYTES, explained, features_in, gathered, no_rows, random_access
+from loadstone.builders.columnar import CHUNK_BYTES, Opener, explained, features_in, gathered, no_rows, random_access
 from loadstone.builders.filters import bind, never_matches_nan
 from loadstone.builders.places import counted
 from loadstone.errors import UsageError, suggest
@@ -34,20 +34,19 @@ _NANOSECOND_RANGE_IN_SECONDS = 2**63 // 10**9
 
 def read_parquet(file: File, columns: Sequence[str] | None, filters: Any) -> Iterator[Chunk]:
     """A file's rows in order, and always at least one chunk, which gives the types."""
-    with explained(file, "Parquet"), random_access(file) as source:
-        reader = _Reader(file, source, columns, filters)
-        yield from reader.chunks()
+    with explained(file, "Parquet"), random_access(file) as opener:
+        yield from _Reader(file, opener, columns, filters).chunks()
 
 
 class _Reader:
-    def __init__(self, file: File, source: pa.NativeFile, columns: Sequence[str] | None, filters: Any) -> None:
+    def __init__(self, file: File, opener: Opener, columns: Sequence[str] | None, filters: Any) -> None:
         self.file = file
-        self.source = source
+        self.opener = opener
         self.metadata = None
         self.int96_unit = "ns"
         opened = self._open()
         self.metadata = opened.metadata
-        if _overflows_nanoseconds(source, opened):
+        if _overflows_nanoseconds(opener(), opened):
             self.int96_unit = "us"
             opened = self._open()
         schema = opened.schema_arrow
@@ -64,7 +63,7 @@ class _Reader:
         self.starts = [0, *accumulate(group.num_rows for group in groups)]
 
     def chunks(self) -> Iterator[Chunk]:
-        groups = self.filter.row_groups(self.source) if self.filter else range(len(self.sizes))
+        groups = self.filter.row_groups(self.opener()) if self.filter else range(len(self.sizes))
         runs = list(self._runs(groups))
 
         def begin(run: list[int]) -> Iterator[Chunk]:
@@ -95,7 +94,7 @@ class _Reader:
 
     def _open(self) -> pq.ParquetFile:
         return pq.ParquetFile(
-            self.source,
+            self.opener(),
             metadata=self.metadata,
             pre_buffer=False,
             buffer_size=1 << 16 if self.file.local_path else REMOTE_READ_BYTES,

@@ -130,7 +130,9 @@ def test_any_table_loads_back_equal(load, monkeypatch, builder, write, seed):
         monkeypatch.setattr(columnar, "CHUNK_BYTES", 2000)
     # pyarrow cannot write nested views to Parquet.
     schema = pa.schema([(f"column {number}", any_type(chance, builder == "arrow")) for number in range(8)])
-    rows = [{field.name: any_value(chance, field.type) for field in schema} for _ in range(chance.choice([0, 1, 200, 200]))]
+    rows = [
+        {field.name: any_value(chance, field.type) for field in schema} for _ in range(chance.choice([0, 1, 200, 200]))
+    ]
     data = write(pa.Table.from_pylist(rows, schema), chance.choice([None, 7, 150]))
     dataset = load(builder, gzip.compress(data) if seed % 3 == 0 else data)
     assert dataset.column_names == schema.names
@@ -162,7 +164,9 @@ def test_files_agree_on_types_or_are_refused(load, builder, write):
         load(builder, write(pa.table({"a": range(200)}), 50), features=Features(a=Value("int8")))
 
 
-@pytest.mark.parametrize(("kind", "write"), [(ParquetBuilder, as_parquet), (ArrowBuilder, as_arrow), (ArrowBuilder, as_feather)])
+@pytest.mark.parametrize(
+    ("kind", "write"), [(ParquetBuilder, as_parquet), (ArrowBuilder, as_arrow), (ArrowBuilder, as_feather)]
+)
 @pytest.mark.parametrize("on_disk", [True, False])
 def test_a_cut_anywhere_is_an_error(tmp_path, kind, write, on_disk):
     data, path = write(pa.table({"a": ["x", "y", "z"]}), 1), tmp_path / "cut"
@@ -193,6 +197,12 @@ def test_parquet_in_a_compressed_tar(tmp_path):
     assert list(load_dataset(str(tmp_path / "a.tgz"), split="train")) == YEARS.to_pylist()
 
 
+def test_threads_share_a_compressed_file_safely(load, monkeypatch):
+    monkeypatch.setattr(parquet_reader, "CHUNK_BYTES", 2)
+    data = gzip.compress(as_parquet(pa.table({"n": range(3000)}), 5))
+    assert list(load("parquet", data)["n"]) == list(range(3000))
+
+
 def test_old_spark_timestamps_do_not_wrap_around(load):
     rows = [{"until": [{"at": datetime.datetime(9999, 12, 31)}]}]
     assert list(load("parquet", as_parquet(pa.Table.from_pylist(rows), use_deprecated_int96_timestamps=True))) == rows
@@ -202,7 +212,10 @@ def test_old_spark_timestamps_do_not_wrap_around(load):
 
 
 def test_columns_come_in_the_order_asked_for(load):
-    assert list(load("parquet", as_parquet(YEARS), columns=["view", "year"])[0].items()) == [("view", "0"), ("year", 2000)]
+    assert list(load("parquet", as_parquet(YEARS), columns=["view", "year"])[0].items()) == [
+        ("view", "0"),
+        ("year", 2000),
+    ]
     with pytest.raises(UsageError, match=r"no column 'yaer'. Did you mean 'year'"):
         load("parquet", as_parquet(YEARS), columns=["yaer"])
 
@@ -222,7 +235,9 @@ def test_columns_come_in_the_order_asked_for(load):
 def test_filters(load, filters, years):
     data = as_parquet(YEARS, 10)
     assert list(load("parquet", data, filters=filters)) == [YEARS.to_pylist()[year - 2000] for year in years]
-    assert list(load("parquet", data, filters=filters, columns=["view"])) == [{"view": str(year - 2000)} for year in years]
+    assert list(load("parquet", data, filters=filters, columns=["view"])) == [
+        {"view": str(year - 2000)} for year in years
+    ]
 
 
 def test_statistics_never_hide_a_match():
@@ -239,7 +254,9 @@ def test_statistics_never_hide_a_match():
     operators = {"==": 5, "!=": 5, "<": 5, ">=": 5, "in": [5, None], "not in": [5]}
     conditions = [[(name, *condition)] for name in "xn" for condition in operators.items()]
     fields = [pc.field("x"), pc.field("n"), pc.field("s", "n")]
-    expressions = [each for field in fields for each in (~(field <= 5), field.is_null(), field.is_valid(), field.is_nan())]
+    expressions = [
+        each for field in fields for each in (~(field <= 5), field.is_null(), field.is_valid(), field.is_nan())
+    ]
     for filters in conditions + expressions:
         builder = ParquetBuilder(check_options(ParquetBuilder, {"filters": filters}))
         kept = pa.concat_tables(chunk.table for chunk in builder.read([File("a", "a", lambda: io.BytesIO(data))]))
