@@ -19,6 +19,7 @@ from loadstone.threads import ordered_map
 
 if TYPE_CHECKING:
     from loadstone.fetch.origins import Origin
+    from loadstone.fetch.streaming import Streamed
     from loadstone.fetch.transfer import Batch
 
 __all__ = ["Fetched", "Fetcher", "Identity"]
@@ -40,6 +41,8 @@ class Fetcher:
         self._current: dict[Resource, Identity] = {}
         self._fetched: dict[Resource, Fetched] = {}
         self._unreachable: set[str] = set()
+        self.streamed: list[Streamed] = []
+        """The files that `stream_files` has opened at their servers. Each is checked by its `finish`."""
 
     def identify(self, resources: Sequence[Resource]) -> list[Identity | None]:
         """What each resource's bytes are, without downloading. None means that only a download can tell."""
@@ -47,6 +50,10 @@ class Fetcher:
         bare = [resource for resource in resources if resource.revalidate and resource not in self._seen]
         asked = dict(zip(bare, ordered_map(self._identity, bare, PROBE_THREADS), strict=True))
         return [asked[resource] if resource in asked else self._identity(resource) for resource in resources]
+
+    def can_identify_quickly(self, resources: Sequence[Resource]) -> bool:
+        """Whether `identify` has met these local files before, and so may not have to hash them."""
+        return local.were_examined(self.cache, [resource for resource in resources if _is_local(resource)])
 
     def fetch(self, resources: Sequence[Resource]) -> list[Fetched]:
         """Verified files on disk, downloaded side by side where the cache lacks them."""
@@ -86,6 +93,7 @@ class Fetcher:
             from loadstone.fetch.streaming import connect
 
             remote = connect(resource, self._expected(resource), self._origins(resource))
+            self.streamed.append(remote)
             file = File(redact(resource.location), path_of(resource.location), remote.open, None, index)
             yield from files_of(file, source.members, remote.least_size)
 

@@ -51,12 +51,9 @@ def unreadable(path: str, error: OSError) -> LoadstoneError:
 def examine(cache: Cache, resources: Sequence[Resource]) -> list[Seen]:
     """Identify local files, and verify those that have a digest."""
     stamps = {resource: stamp_of(resource.location) for resource in resources}
-    large = [[resource] for resource, stamp in stamps.items() if stamp[0] >= LARGE_BYTES]
-    small = [resource for resource, stamp in stamps.items() if stamp[0] < LARGE_BYTES]
     seen: dict[Resource, Seen] = {}
     changed = []
-    for group in filter(None, [small, *large]):
-        key = key_of([(resource.location, _algorithm(resource)) for resource in group])
+    for key, group in _records(stamps).items():
         for resource, entry in zip(group, cache.read(SHELF, key) or (), strict=False):
             if entry[2] and entry[0] == stamps[resource]:
                 seen[resource] = Seen(*entry)
@@ -73,6 +70,18 @@ def examine(cache: Cache, resources: Sequence[Resource]) -> list[Seen]:
         if resource.digest:
             check_digest(resource.location, Identity(resource.digest, resource.size), seen[resource].identity)
     return [seen[resource] for resource in resources]
+
+
+def were_examined(cache: Cache, resources: Sequence[Resource]) -> bool:
+    return all(cache.read(SHELF, key) for key in _records({each: stamp_of(each.location) for each in resources}))
+
+
+def _records(stamps: dict[Resource, list[int]]) -> dict[str, list[Resource]]:
+    """The files of each record, by its key."""
+    large = [[resource] for resource, stamp in stamps.items() if stamp[0] >= LARGE_BYTES]
+    small = [resource for resource, stamp in stamps.items() if stamp[0] < LARGE_BYTES]
+    groups = filter(None, [small, *large])
+    return {key_of([(resource.location, _algorithm(resource)) for resource in group]): group for group in groups}
 
 
 def check_unchanged(resource: Resource, seen: Seen) -> None:

@@ -1,5 +1,6 @@
 """Read a remote file without keeping it."""
 
+import heapq
 from collections.abc import Sequence
 from typing import BinaryIO
 
@@ -11,6 +12,8 @@ from loadstone.fetch.streams import BLOCK_BYTES, BUFFER_BYTES, Window, buffered
 from loadstone.fetch.transfer import failure, refuse_web_page
 from loadstone.plan import Resource
 
+EARLY_BYTES = 64 << 20
+
 
 class Streamed:
     """One version of a file at one origin. Its head is kept, so that telling its format takes no more requests."""
@@ -18,6 +21,7 @@ class Streamed:
     def __init__(self, origin: Origin, resource: Resource, expected: Identity | None) -> None:
         self.origin = origin
         self.expected = expected
+        self.furthest_check: _Check | None = None
         remote = Remote(origin, checked=expected is not None, lazy=True)
         self.head = b""
         while len(self.head) < BUFFER_BYTES and (
@@ -41,6 +45,38 @@ class Streamed:
     def least_size(self) -> int:
         return self.size or self.furthest
 
+    def finish(self) -> None:
+        """Check the digest. A zip or a Parquet file is read in ranges, so this fetches what they left out."""
+        reader = _Reader(self)
+        reader.check = check = self.furthest_check or reader.check
+        while check and not check.passed:
+            reader.read_at(check.hashed, BLOCK_BYTES)
+
+
+class _Check:
+    """Hashes a file's blocks in order. Those that come early wait their turn, so that they need not come again."""
+
+    def __init__(self, name: str, expected: Identity) -> None:
+        self._name, self._expected = name, expected
+        self._hasher = new_hasher(algorithm_of(expected.digest))
+        self._waiting: list[tuple[int, bytes]] = []
+        self._waiting_bytes = self.hashed = 0
+        self.passed = False
+
+    def add(self, offset: int, block: bytes, size: int | None) -> None:
+        if offset <= self.hashed or self._waiting_bytes < EARLY_BYTES:
+            heapq.heappush(self._waiting, (offset, block))
+            self._waiting_bytes += len(block)
+        while self._waiting and self._waiting[0][0] <= self.hashed:
+            offset, block = heapq.heappop(self._waiting)
+            self._hasher.update(block[self.hashed - offset :])
+            self.hashed = max(self.hashed, offset + len(block))
+            self._waiting_bytes -= len(block)
+        if self.hashed == size:
+            found = f"{algorithm_of(self._expected.digest)}:{self._hasher.hexdigest()}"
+            check_digest(self._name, self._expected, Identity(found, self.hashed))
+            self.passed = True
+
 
 class _Reader:
     """Checks the digest on reaching the end with nothing skipped, before it hands out the last bytes."""
@@ -49,19 +85,16 @@ class _Reader:
         self._file = file
         self.remote = Remote(file.origin, file.expected is not None, lazy=True, version=file.version, size=file.size)
         self.remote.skip_known(file.head)
-        self._hasher = new_hasher(algorithm_of(file.expected.digest)) if file.expected else None
-        self._hashed = 0
+        self.check = _Check(file.origin.name, file.expected) if file.expected else None
 
     def read_at(self, offset: int, count: int) -> bytes:
         file = self._file
         block = file.head[offset : offset + count] or self.remote.read_at(offset, count)
         file.furthest = max(file.furthest, offset + len(block))
-        if self._hasher and file.expected and offset <= self._hashed <= offset + len(block):
-            self._hasher.update(block[self._hashed - offset :])
-            self._hashed = offset + len(block)
-            if self._hashed == self.remote.size:
-                found = f"{algorithm_of(file.expected.digest)}:{self._hasher.hexdigest()}"
-                check_digest(file.origin.name, file.expected, Identity(found, self._hashed))
+        if self.check:
+            self.check.add(offset, block, self.remote.size)
+            if not file.furthest_check or self.check.hashed >= file.furthest_check.hashed:
+                file.furthest_check = self.check
         return block
 
     def size(self) -> int:

@@ -138,12 +138,16 @@ class Preparer:
         if len(prepared.parts) == len(source.parts):
             counts.insert(0, (prepared.rows, source.rows))
         for found, locked in counts:
-            if locked not in (None, found):
-                raise ChecksumError(
-                    f"The source {name!r} of {self.plan.info.dataset_name} gave {found} rows where its lock says "
-                    f"{locked}. If the spec was changed on purpose, raise its version and run `loadstone lock`."
-                )
+            check_rows(self.plan, name, found, locked)
         return prepared
+
+
+def check_rows(plan: Plan, source: str, found: int, locked: int | None) -> None:
+    if locked not in (None, found):
+        raise ChecksumError(
+            f"The source {source!r} of {plan.info.dataset_name} gave {found} rows where its lock says "
+            f"{locked}. If the spec was changed on purpose, raise its version and run `loadstone lock`."
+        )
 
 
 def _prepared(entry: Entry) -> Prepared:
