@@ -14,10 +14,11 @@ import numpy as np
 import pyarrow as pa
 
 from loadstone.errors import LimitError
+from loadstone.features.dtypes import is_text
 from loadstone.features.infer import EXACT_IN_FLOAT, MAX_FIELDS
 from loadstone.features.misfit import Misfit
 from loadstone.features.nested import lists_of, rows_of_items, struct_of
-from loadstone.features.types import Feature, FeatureType, Json, List
+from loadstone.features.types import Feature, FeatureType, Json, List, Value
 
 MAX_DEPTH = 60
 """Arrow's files hold 64 levels of nesting."""
@@ -44,6 +45,8 @@ def from_values(values: Sequence[Any], wanted: Feature | None = None, depth: int
         return _lists(values, wanted.feature if isinstance(wanted, List) else _items_wanted(wanted), depth)
     if kinds == {dict}:
         return _structs(values, wanted, depth)
+    if kinds == {int, float} and isinstance(wanted, Value) and is_text(wanted.pa_type):
+        return _json(values)  # As text, 2 must not become 2.0.
     if kinds <= _SCALARS.keys():
         return _scalars(values, kinds)
     return _from_objects(values, kinds, wanted, depth)
