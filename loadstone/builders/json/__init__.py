@@ -7,10 +7,14 @@ others into Python values, and `large` builds a single huge record bit by bit.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from loadstone.builders.base import Builder, Chunk
 from loadstone.fetch.file import File
+
+if TYPE_CHECKING:
+    from loadstone.builders.json.seen import Seen
 
 
 class JsonBuilder(Builder):
@@ -44,8 +48,15 @@ class JsonBuilder(Builder):
         "dependentRequired": {"inherit": ["field"]},
     }
 
+    @cached_property
+    def _seen(self) -> Seen:
+        """Shared by the files of a part, so that each small one need not work out its types anew."""
+        from loadstone.builders.json.seen import Seen
+
+        return Seen(self.wanted)
+
     def read_file(self, file: File) -> Iterator[Chunk]:
         from loadstone.builders.json.reader import Reader
         from loadstone.builders.json.source import Source
 
-        return Reader(Source(file, **self.options), self.wanted).chunks()
+        return Reader(Source(file, **self.options), self._seen).chunks()

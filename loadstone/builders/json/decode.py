@@ -139,12 +139,11 @@ def _syntax_error(source: Source, offset: int, text: str, start: int, error: jso
         return source.error(offset_of(start), "this is HTML or XML, not JSON. Was a web page saved in its place?")
     if error.msg.startswith("Unterminated") or not text[position:].strip():
         return source.cut_short(offset_of(len(text.rstrip()) - 1))
-    if text[position - 1 : position + 1] in ("\n{", "\r{") and position > start:
+    if text[position - 1 : position + 1] in ("\n{", "\r{") and position > start and text[start] == "{":
         # The next record of JSON Lines has begun, so the fault lies before it.
-        return source.error(offset_of(start), _unfinished(source.line(offset_of(position))))
+        line = source.line(offset_of(position))
+        return source.error(
+            offset_of(start), f"the JSON that starts here is incomplete, or lacks a comma, where line {line} begins."
+        )
     near = text[max(position - 30, start) : position + 30]
     return source.error(offset_of(position), f"invalid JSON near {near!r}: {error.msg.removesuffix(' at')}.")
-
-
-def _unfinished(line: int) -> str:
-    return f"the JSON that starts here is incomplete, or lacks a comma, where line {line} begins."

@@ -27,24 +27,38 @@ MAX_CELLS = 8 << 20
 _DIGITS_AS_ZERO = bytes(48 if byte in b"0123456789" else byte if byte == 46 else 32 for byte in range(256))
 
 
-def parse(piece: Piece, schema: pa.Schema | None, wanted: Mapping[str, Feature] | None) -> pa.Table | None:
-    """A piece's rows, if they fit `schema` or, without one, the types of the first few."""
-    if piece.large or piece.route.path or piece.route.inherited:
-        return None
-    text = piece.block.data
-    if piece.commas is not None:
-        text = bytearray(text)
-        np.frombuffer(text, np.uint8)[piece.commas] = ord("\n")
-    try:
-        schema = _sampled(text) if schema is None else schema
-        if schema is None or not _suits(schema, wanted, text):
+class Parser:
+    """Parses the pieces that fit a schema or, without one, the types of their first few records."""
+
+    def __init__(self, schema: pa.Schema | None, declared: Mapping[str, Feature]) -> None:
+        self.schema, self.declared = schema, declared
+        leaves = list(_leaves({field.name: feature_of(field.type) for field in schema or ()}))
+        goals = dict(_leaves(dict(declared)))
+        self.width = len(leaves)
+        # Arrow cannot keep a value's text, and as text 2 differs from 2.0.
+        self.exact = not (
+            any(isinstance(leaf, Json) for _, leaf in (*goals.items(), *leaves))
+            or any(_is_spelt(goals.get(path)) and leaf == Value("float64") for path, leaf in leaves)
+        )
+
+    def parse(self, piece: Piece) -> pa.Table | None:
+        if not self.exact or piece.large or piece.route.path or piece.route.inherited:
             return None
-        table = _read(text, schema)
-    except pa.ArrowException:
-        return None
-    if piece.commas is not None and table.num_rows != len(piece.commas) + 1:
-        return None
-    return None if _may_have_rounded(table, text) else table
+        text = piece.block.data
+        if piece.commas is not None:
+            text = bytearray(text)
+            np.frombuffer(text, np.uint8)[piece.commas] = ord("\n")
+        try:
+            parser = Parser(_sampled(text), self.declared) if self.schema is None else self
+            cells = parser.width * len(text) > 16 * MAX_CELLS and parser.width * text.count(b"{")
+            if not parser.exact or cells > MAX_CELLS:
+                return None
+            table = _read(text, parser.schema)
+        except pa.ArrowException:
+            return None
+        if piece.commas is not None and table.num_rows != len(piece.commas) + 1:
+            return None
+        return None if _may_have_rounded(table, text) else table
 
 
 def _read(text: bytearray, schema: pa.Schema) -> pa.Table:
@@ -65,7 +79,7 @@ def _read_in_blocks(text: bytearray, size: int, options: Any = None) -> pa.Table
     return arrow_json.read_json(pa.BufferReader(pa.py_buffer(text)), reading, options)
 
 
-def _sampled(text: bytearray) -> pa.Schema | None:
+def _sampled(text: bytearray) -> pa.Schema:
     """The types of the first few records."""
     if len(text) > SAMPLE_BYTES:
         for window in (text[:SAMPLE_BYTES], text):
@@ -73,7 +87,7 @@ def _sampled(text: bytearray) -> pa.Schema | None:
                 text = text[: ends[-1 if window is not text else 0]]
                 break
     if text.count(b"{") * text.count(b":") > MAX_CELLS:
-        return None
+        raise pa.ArrowInvalid("Too many keys to infer their types.")
     kind = _plain(pa.struct(_read_in_blocks(text, len(text)).schema), 0)
     return pa.schema(kind)
 
@@ -86,17 +100,6 @@ def _plain(kind: pa.DataType, depth: int) -> pa.DataType:
     if pa.types.is_list(kind):
         return pa.list_(_plain(kind.value_type, depth + 1))
     return pa.string() if pa.types.is_timestamp(kind) else kind
-
-
-def _suits(schema: pa.Schema, wanted: Mapping[str, Feature] | None, text: bytearray) -> bool:
-    leaves = list(_leaves({field.name: feature_of(field.type) for field in schema}))
-    if len(leaves) * len(text) > 16 * MAX_CELLS and len(leaves) * text.count(b"{") > MAX_CELLS:
-        return False
-    goals = dict(_leaves(dict(wanted or {})))
-    if any(isinstance(leaf, Json) for leaf in (*goals.values(), *(leaf for _, leaf in leaves))):
-        return False
-    # As text, 2 differs from 2.0.
-    return not any(_is_spelt(goals.get(path)) for path, leaf in leaves if leaf == Value("float64"))
 
 
 def _is_spelt(feature: Feature | None) -> bool:

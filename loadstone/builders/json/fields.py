@@ -36,9 +36,9 @@ class Route(NamedTuple):
 class Stray(Exception):
     """A value that cannot be, or lead to, a record. The caller knows where it stands."""
 
-    def __init__(self, value: Any, message: str) -> None:
+    def __init__(self, values: list[Any], index: int, message: str) -> None:
         super().__init__(message)
-        self.value = value
+        self.values, self.index = values, index
 
 
 class Group(NamedTuple):
@@ -53,19 +53,19 @@ def groups_in(values: list[Any], route: Route, inherit: Sequence[str], is_alone:
     if not route.path:
         yield Group(values, route.inherited)
         return
-    for value in values:
+    for index, value in enumerate(values):
         if isinstance(value, list):
             yield from groups_in(value, route._replace(listed=True), inherit, is_alone)
         elif isinstance(value, dict):
             if (key := route.key_among(value)) is None:
-                raise Stray(value, route.missing(value))
+                raise Stray(values, index, route.missing(value))
             onward, child = route.through(key, value, inherit), value[key]
             if onward.path:
                 yield from groups_in([child], onward, inherit, is_alone)
             elif child is not None:
                 yield Group(records_of(child, onward, is_alone), onward.inherited)
         elif value is not None:
-            raise Stray(value, f"`field` expects an object with the key {route.path!r}, not {brief(value)}.")
+            raise Stray(values, index, f"`field` expects an object with the key {route.path!r}, not {brief(value)}.")
 
 
 def records_of(value: Any, route: Route, is_alone: Callable[[], bool]) -> list[Any]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from loadstone.builders import blocks
 from loadstone.builders.base import Chunk
-from loadstone.builders.json import fast
+from loadstone.builders.json.fast import Parser
 from loadstone.builders.json.large import LargeRecord
 from loadstone.builders.json.pieces import Piece, is_one_document, pieces_of
 from loadstone.builders.json.records import Records, locator
@@ -17,7 +17,6 @@ from loadstone.builders.json.seen import Seen
 from loadstone.builders.json.source import MAX_COLUMNS, Source
 from loadstone.builders.rows import table_of
 from loadstone.errors import DataError, LimitError, brief
-from loadstone.features import Feature
 from loadstone.features.misfit import Misfit
 from loadstone.threads import ordered_map
 
@@ -27,10 +26,9 @@ BATCH_CELLS = 2 << 20
 
 
 class Reader:
-    def __init__(self, source: Source, wanted: Mapping[str, Feature] | None) -> None:
+    def __init__(self, source: Source, seen: Seen) -> None:
         self.source = source
-        self.wanted = wanted
-        self.seen = Seen()
+        self.seen = seen
         self.is_alone = cache(lambda: is_one_document(source))
         self.done = 0
         self.objects: bool | None = None
@@ -42,10 +40,10 @@ class Reader:
         faults: list[DataError] = []
         # Large records are taken one at a time, so that several never wait in memory.
         for large, pieces in groupby(self._pieces(faults), lambda piece: piece.large):
-            jobs = ((piece, self.seen.schema) for piece in pieces)
-            for piece, schema, table in map(self._try_fast, jobs) if large else ordered_map(self._try_fast, jobs):
-                if table is None and schema is not self.seen.schema:
-                    table = self._try_fast((piece, self.seen.schema))[2]
+            jobs = ((piece, self.seen.parser) for piece in pieces)
+            for piece, parser, table in map(_try_fast, jobs) if large else ordered_map(_try_fast, jobs):
+                if table is None and parser is not self.seen.parser:
+                    table = self.seen.parser.parse(piece)
                 yield from self._chunks_of(piece, table)
                 del piece, table
         if faults:
@@ -59,9 +57,6 @@ class Reader:
             yield from pieces_of(self.source)
         except DataError as fault:
             faults.append(fault)
-
-    def _try_fast(self, job: tuple[Piece, pa.Schema | None]) -> tuple[Piece, pa.Schema | None, pa.Table | None]:
-        return *job, fast.parse(*job, self.wanted)
 
     def _chunks_of(self, piece: Piece, table: pa.Table | None) -> Iterator[Chunk]:
         first = self.done
@@ -91,7 +86,7 @@ class Reader:
         size = max(min(len(rows) * BATCH_BYTES // len(piece.block.data), BATCH_CELLS // (len(names) + 1)), 1)
         for start in range(0, len(rows), size):
             try:
-                table = table_of(rows[start : start + size], self.wanted or self.seen.mixed)
+                table = table_of(rows[start : start + size], self.seen.wanted)
             except (DataError, UnicodeEncodeError) as error:
                 raise self._placed(error, piece, start, first) from None
             yield self._noted(table, piece)
@@ -99,22 +94,23 @@ class Reader:
     def _rows(self, found: Records) -> list[dict[str, Any]]:
         rows: list[dict[str, Any]] = []
         for records, inherited in found.groups:
-            if not (self.objects and all(type(record) is dict for record in records)):
-                records = [self._as_object(record, found) for record in records]
+            objects = records
+            if not (self.objects and set(map(type, records)) == {dict}):
+                objects = [self._as_object(records, index, found) for index in range(len(records))]
             if not inherited:
-                rows += records
+                rows += objects
                 continue
-            for record in records:
+            for index, record in enumerate(objects):
                 rows.append(row := {**inherited, **record})
                 if len(row) < len(inherited) + len(record) and (clash := _clash(inherited, record)):
-                    raise found.error(record, clash)
+                    raise found.error(records, index, clash)
         return rows
 
-    def _as_object(self, record: Any, found: Records) -> dict[str, Any]:
-        if record is None:
+    def _as_object(self, records: list[Any], index: int, found: Records) -> dict[str, Any]:
+        if (record := records[index]) is None:
             return {}
         if not self._is_like_the_first(type(record)):
-            raise found.error(record, _unlike(brief(record), self.objects))
+            raise found.error(records, index, _unlike(brief(record), self.objects))
         return record if isinstance(record, dict) else {self.column: record}
 
     def _is_like_the_first(self, kind: type) -> bool:
@@ -124,7 +120,7 @@ class Reader:
         return self.objects == (kind is dict)
 
     def _large(self, piece: Piece) -> Iterator[pa.Table]:
-        record, wanted = LargeRecord(self.source, piece.block), self.wanted or self.seen.mixed
+        record, wanted = LargeRecord(self.source, piece.block), self.seen.wanted
         kind = {b"{": dict, b'"': str}.get(bytes(piece.block.data[:1]), list)
         if piece.route.path:
             raise self.source.error(piece.block.offset, f"`field` expects an object with the key {piece.route.path!r}.")
@@ -152,6 +148,11 @@ class Reader:
         if isinstance(error, UnicodeEncodeError):
             return DataError(f"{place} or after: the key {brief(error.object)} has half of a surrogate pair.")
         return LimitError(f"{place} or after: {error}")
+
+
+def _try_fast(job: tuple[Piece, Parser]) -> tuple[Piece, Parser, pa.Table | None]:
+    piece, parser = job
+    return piece, parser, parser.parse(piece)
 
 
 def _clash(inherited: Mapping[str, Any], record: Mapping[str, Any]) -> str | None:

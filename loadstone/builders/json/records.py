@@ -32,15 +32,21 @@ class Records:
         try:
             self.groups: list[Group] = list(groups_in(values, piece.route, source.inherit, is_alone))
         except Stray as stray:
-            raise self.error(stray.value, str(stray)) from None
+            raise self.error(stray.values, stray.index, str(stray)) from None
 
-    def error(self, value: Any, message: str) -> DataError:
-        return self.source.error(self.offset_of(value), message)
+    def error(self, values: list[Any], index: int, message: str) -> DataError:
+        return self.source.error(self.offset_of(values, index), message)
 
-    def offset_of(self, target: Any) -> int:
-        starts = (token.start() for token in _TOKEN.finditer(self.block.data) if not token[1])
-        pairs = zip(starts, _in_order(self.values), strict=False)
-        return self.block.offset + next((start for start, value in pairs if value is target), 0)
+    def offset_of(self, values: list[Any], index: int) -> int:
+        """Where `values[index]` starts. This uses up the records."""
+        # Equal small numbers are one object, so a mark is sought in its place if the list is one of the file's own.
+        target, values[index] = values[index], (mark := object())
+        for sought in (mark, target):
+            starts = (token.start() for token in _TOKEN.finditer(self.block.data) if not token[1])
+            for start, value in zip(starts, _in_order(self.values), strict=False):
+                if value is sought:
+                    return self.block.offset + start
+        return self.block.offset
 
 
 def _in_order(values: list[Any]) -> Iterator[Any]:
@@ -68,7 +74,9 @@ def locator(source: Source, piece: Piece, before: int, done: int, is_alone: Call
             with open_utf8(source.file, source.encoding) as stream:
                 block = Cursor(source, stream).bytes_at(offset, size)
             found = Records(source, piece._replace(block=block), is_alone)
-            start = found.offset_of([record for group in found.groups for record in group.records][before + row])
+            start = found.offset_of(
+                *[(records, at) for records, _ in found.groups for at in range(len(records))][before + row]
+            )
         # A whole array or document may stand on one line.
         number = f" (record {done + row + 1})" if piece.depth or source.field else ""
         return f"line {source.line(start)}{number}"
