@@ -101,9 +101,9 @@ def _unify(a: Feature, b: Feature, mixed: Feature | None, column: str) -> Featur
 def _common_value(a: Value, b: Value) -> Value | None:
     if isinstance(b, MissingMarkers):
         a, b = b, a
-    families = {_family(a.pa_type), _family(b.pa_type)}
+    families = {family(a.pa_type), family(b.pa_type)}
     if isinstance(a, MissingMarkers):
-        return b if _family(b.pa_type) in ("integer", "float", "text") else None
+        return b if family(b.pa_type) in ("integer", "float", "text") else None
     wide = isinstance(a, WideInteger) or isinstance(b, WideInteger)
     if families == {"integer", "float"}:
         return None if wide else Value("float64")
@@ -118,7 +118,7 @@ def _common_value(a: Value, b: Value) -> Value | None:
     return WideInteger(common.dtype) if wide else common
 
 
-def _family(kind: pa.DataType) -> str:
+def family(kind: pa.DataType) -> str:
     tests = {
         "integer": pa.types.is_integer,
         "float": pa.types.is_floating,
@@ -127,7 +127,7 @@ def _family(kind: pa.DataType) -> str:
         "text": is_text,
         "bytes": is_bytes,
     }
-    return next((family for family, test in tests.items() if test(kind)), str(kind).partition("[")[0])
+    return next((name for name, test in tests.items() if test(kind)), str(kind).partition("[")[0])
 
 
 def widens_exactly(narrow: Feature, wide: Feature) -> bool:

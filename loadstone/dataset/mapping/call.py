@@ -1,0 +1,97 @@
+"""Call a user's function on each row or batch of a run of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import repeat
+from types import CoroutineType
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from loadstone.dataset.formats import Format
+from loadstone.dataset.mapping.lazy import Cells, Input
+from loadstone.features import Features
+
+# These hand over all columns in one object, so they cannot be lazy.
+TABLE_FORMATS = ("arrow", "pandas", "polars")
+WHOLE_FORMATS = (*TABLE_FORMATS, "custom")
+
+
+class Call(NamedTuple):
+    """The arguments of `map` or `filter` that decide its result."""
+
+    function: Callable[..., Any]
+    batch_size: int | None = None
+    """None calls the function on each row."""
+    with_indices: bool = False
+    with_rank: bool = False
+    input_columns: tuple[str, ...] | None = None
+    fn_kwargs: Mapping[str, Any] | None = None
+    format: Format = Format()
+    remove_columns: tuple[str, ...] = ()
+    features: Features | None = None
+    try_original_type: bool = True
+    mixed_as_json: bool = True
+
+
+class Called(NamedTuple):
+    results: list[Any]
+    cells: Cells
+
+    def rows(self, at: int) -> range:
+        """The rows that one call was given."""
+        size = self.cells.batch_size or 1
+        return self.cells.source.rows[at * size : (at + 1) * size]
+
+
+def name_rows(rows: range) -> str:
+    return f"row {rows.start}" if len(rows) == 1 else f"rows {rows.start} to {rows.stop - 1}"
+
+
+def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
+    format = call.format._replace(columns=call.input_columns) if call.input_columns else call.format
+    called = Called([], Cells(source, call.batch_size, format, watch and not call.input_columns))
+    count = -(-len(source.rows) // (call.batch_size or 1))
+    arguments = _inputs(call, called.cells, count)
+    if call.with_indices:
+        arguments.append((list(called.rows(at)) for at in range(count)) if call.batch_size else source.rows)
+    if call.with_rank:
+        arguments.append(repeat(rank, count))
+
+    def blame(error: BaseException, at: int) -> None:
+        error.add_note(f"The function failed on {name_rows(called.rows(at))}.")
+
+    function = partial(call.function, **call.fn_kwargs) if call.fn_kwargs else call.function
+    results = called.results
+    try:
+        results.extend(map(function, *arguments))
+        if len(results) < count:
+            raise RuntimeError("The function raised StopIteration.")
+    except Exception as error:
+        blame(error, len(results))
+        raise
+    if results and isinstance(results[0], CoroutineType):
+        from loadstone.dataset.mapping.awaiting import await_all
+
+        results[:] = await_all(results, blame)
+    return called
+
+
+def _inputs(call: Call, cells: Cells, count: int) -> list[Iterable[Any]]:
+    """For each leading argument of the function, its value in each call."""
+    if call.format.type not in WHOLE_FORMATS:
+        if call.input_columns:
+            return [map(cells[name].__getitem__, range(count)) for name in call.input_columns]
+        return [cells.units(count)]
+    source, size = cells.source, call.batch_size
+    # A transform may need any column to make those that are asked for.
+    names = call.format.shown(source.features) if call.format.type == "custom" else cells.names
+    formatter = call.format.formatter(Features({name: source.features[name] for name in names}))
+    table = pa.table({name: source.read(name) for name in names})
+    units = [formatter.batch(table.slice(at * size, size)) for at in range(count)] if size else formatter.rows([table])
+    if not call.input_columns:
+        return [units]
+    units = list(units)
+    return [[unit[name] for unit in units] for name in call.input_columns]

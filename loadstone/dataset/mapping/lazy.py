@@ -1,0 +1,180 @@
+"""The rows and batches that a function receives. A column is read and converted only once it is asked for."""
+
+from __future__ import annotations
+
+import io
+import marshal
+import pickle
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from loadstone.dataset.formats import Format
+from loadstone.dataset.python import to_values
+from loadstone.features import ClassLabel, Feature, Features, Json, List, Value
+from loadstone.features.dtypes import is_bytes, is_text
+from loadstone.features.encode import as_numpy
+
+DELETED: Any = object()
+
+
+class Input(NamedTuple):
+    """A run of rows."""
+
+    features: Features
+    rows: range
+    """Their numbers in the dataset."""
+    read: Callable[[str], pa.ChunkedArray]
+
+
+class Cells(dict[str, Any]):
+    """For each column touched, its value in each unit. A unit is what one call gets: a row, or a batch."""
+
+    def __init__(self, source: Input, batch_size: int | None, format: Format, watch: bool) -> None:
+        """`watch` notes enough to tell later whether values were changed in place."""
+        self.source, self.batch_size, self.format, self.watch = source, batch_size, format, watch
+        self.names = dict.fromkeys(format.shown(source.features))
+        self.edits: dict[int, dict[str, Any]] = {}
+        """What was assigned to, or DELETED from, each unit."""
+        self._checks: list[tuple[str, Callable[[], bool]]] = []
+
+    def __missing__(self, name: str) -> Any:
+        if name not in self.names:
+            raise KeyError(name)
+        column, size = self.source.read(name), self.batch_size or 1
+        if _is_media(self.source.features[name]):
+            self[name] = _OnDemand(lambda at: self._convert(name, column.slice(at * size, size))[0])
+        else:
+            self[name] = self._convert(name, column)
+        return self[name]
+
+    def units(self, count: int) -> Iterator[Row]:
+        for at in range(count):
+            row = Row()  # An `__init__` would double the cost of a row.
+            row._cells, row._at, row._edits = self, at, None
+            yield row
+
+    def changed(self) -> list[str]:
+        """The columns whose values were changed in place."""
+        return list(dict.fromkeys(name for name, is_intact in self._checks if not is_intact()))
+
+    def _convert(self, name: str, column: pa.ChunkedArray) -> list[Any]:
+        feature, size = self.source.features[name], self.batch_size
+        parts = [column.slice(start, size) for start in range(0, len(column), size)] if size else [column]
+        if self.format.type is None:
+            values = [to_values(part, feature) for part in parts] if size else to_values(column, feature)
+        else:
+            formatter = self.format.formatter(Features({name: feature}))
+            tables = [pa.table({name: part}) for part in parts]
+            values = [unit[name] for unit in (map(formatter.batch, tables) if size else formatter.rows(tables))]
+        if self.watch and (check := self._check(values, feature)):
+            self._checks.append((name, check))
+        return values
+
+    def _check(self, values: list[Any], feature: Feature) -> Callable[[], bool] | None:
+        if self.format.type is None and isinstance(feature, Value | ClassLabel):
+            if not self.batch_size:
+                return None
+            if is_text(feature.pa_type) or is_bytes(feature.pa_type):
+                copies = [batch.copy() for batch in values]
+                return lambda: values == copies
+        before = _snapshot(values)
+        return lambda: _snapshot(values) == before
+
+
+class _OnDemand(dict[int, Any]):
+    """Media are decoded one unit at a time: they are large, and a broken file must fail its own row alone."""
+
+    def __init__(self, load: Callable[[int], Any]) -> None:
+        self._load = load
+
+    def __missing__(self, at: int) -> Any:
+        return self.setdefault(at, self._load(at))
+
+
+def _is_media(feature: Feature) -> bool:
+    if isinstance(feature, dict):
+        return any(map(_is_media, feature.values()))
+    if isinstance(feature, List):
+        return _is_media(feature.feature)
+    return not isinstance(feature, Json) and feature.decoder() is not None
+
+
+class _Snapshots(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # A tensor would bring along all the storage of which it is a view.
+        is_tensor = hasattr(type(value), "detach")
+        return (tuple, ((tuple(value.shape), as_numpy(value).tobytes()),)) if is_tensor else NotImplemented
+
+
+def _snapshot(values: list[Any]) -> object:
+    """Equal only for values of the same content and types. `==` would take 1 for 1.0, and no NaN for itself."""
+    try:
+        return marshal.dumps(values, 2)
+    except ValueError:
+        file = io.BytesIO()
+    try:
+        _Snapshots(file, pickle.HIGHEST_PROTOCOL).dump(values)
+    except Exception:  # Pickling runs the values' own code.
+        return object()
+    return file.getvalue()
+
+
+class Row(MutableMapping[str, Any]):
+    """A row, or a batch as a mapping from names to lists."""
+
+    __slots__ = ("_at", "_cells", "_edits")
+    _at: int
+    _cells: Cells
+    _edits: dict[str, Any] | None
+
+    def __getitem__(self, name: str) -> Any:
+        if self._edits is None or name not in self._edits:
+            return self._cells[name][self._at]
+        if (value := self._edits[name]) is DELETED:
+            raise KeyError(name)
+        return value
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if self._edits is None:
+            self._edits = self._cells.edits[self._at] = {name: value}
+        else:
+            self._edits[name] = value
+
+    def __delitem__(self, name: str) -> None:
+        if name not in self:
+            raise KeyError(name)
+        self[name] = DELETED
+
+    def __contains__(self, name: Any) -> bool:
+        if self._edits is not None and name in self._edits:
+            return self._edits[name] is not DELETED
+        return name in self._cells.names
+
+    def __iter__(self) -> Iterator[str]:
+        if self._edits is None:
+            return iter(self._cells.names)
+        return iter([name for name, value in (self._cells.names | self._edits).items() if value is not DELETED])
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))
+
+    def copy(self) -> dict[str, Any]:
+        return dict(self)
+
+    def __or__(self, other: Mapping[str, Any]) -> dict[str, Any]:
+        return {**self, **other}
+
+    def __ror__(self, other: Mapping[str, Any]) -> dict[str, Any]:
+        return {**other, **self}
+
+    def __ior__(self, other: Mapping[str, Any]) -> Row:  # type: ignore[misc]
+        self.update(other)
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
