@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -13,8 +13,9 @@ import pyarrow as pa
 
 from loadstone.dataset.arguments import column_names, out_of_bounds, row_numbers
 from loadstone.dataset.cells import Reader
-from loadstone.dataset.formats import Format, Formatter
+from loadstone.dataset.formats import BatchReader, Format, Formatter
 from loadstone.dataset.view import View
+from loadstone.errors import UsageError, suggest
 from loadstone.features import Features, FeatureType
 from loadstone.features.dtypes import is_number
 
@@ -22,9 +23,11 @@ from loadstone.features.dtypes import is_number
 class Column(Sequence[Any]):
     """What `dataset["name"]` gives: a read-only list. `column[:]` is all of it, in the dataset's format."""
 
-    def __init__(self, view: View, format: Format) -> None:
+    def __init__(self, view: View, format: Format, name: str | None = None) -> None:
+        """`view` has this column alone, or all that a transform needs to make the column `name`."""
         self._view, self._format = view, format
-        [(self.name, self.feature)] = view.features.items()
+        self.name = next(iter(view.features)) if name is None else name
+        self.feature = view.features.get(self.name)
         self._formatter = format.formatter(view.features)
 
     @property  # type: ignore[misc]
@@ -39,40 +42,51 @@ class Column(Sequence[Any]):
         if isinstance(key, str):
             return self._field(key)
         if isinstance(key, slice) or np.ndim(key) or not hasattr(key, "__index__"):
-            return self._formatter.column(self._view.read(row_numbers(key, len(self))))
+            return self._of(self._reader.batch(row_numbers(key, len(self))))
         if not -len(self) <= (index := operator.index(key)) < len(self):
             raise out_of_bounds(index, len(self))
-        return self._cell(index % len(self))
+        return self._of(self._read_row(index % len(self)))
 
     @cached_property
-    def _cell(self) -> Reader:
-        if type(self._formatter) is Formatter:
-            read = self._formatter.row_reader(self._view)
-            return lambda index: read(index)[self.name]
-        return lambda index: next(iter(self[index : index + 1]))
+    def _read_row(self) -> Reader:
+        return self._formatter.row_reader(self._view)
+
+    @cached_property
+    def _reader(self) -> BatchReader:
+        return self._formatter.batch_reader(self._view)
+
+    def _of(self, columns: Mapping[str, Any]) -> Any:
+        if self.name not in columns:
+            raise UsageError(f"The transform returns no column {self.name!r}. {suggest(self.name, columns)}")
+        return columns[self.name]
 
     def _field(self, name: str) -> Column:
         fields = self.feature.storage if isinstance(self.feature, FeatureType) else self.feature
         column_names(name, fields if isinstance(fields, dict) else ())
-        table = self._view.read().flatten().select([f"{self.name}.{name}"]).rename_columns([name])
+        table = self._view.project([self.name]).read().flatten().select([f"{self.name}.{name}"]).rename_columns([name])
         return Column(View.in_memory(table, Features({name: fields[name]})), self._format._replace(columns=None))
 
     def __iter__(self) -> Iterator[Any]:
+        if self._format.type == "custom":
+            return map(self.__getitem__, range(len(self)))
         return chain.from_iterable(self[span.start : span.stop] for span in self._view.spans())
 
     def tolist(self) -> list[Any]:
         """All the values, as Python's own."""
+        if self._format.type == "custom":
+            return list(self)
         values: list[Any] = Formatter(self._view.features).column(self._view.read())
         return values
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        column = self._view.read().column(0)
-        if type(self._formatter) is Formatter and is_number(column.type) and not column.null_count:
-            return np.array(column, dtype)
+        if self._format.type is None:
+            column = self._view.read().column(0)
+            if is_number(column.type) and not column.null_count:
+                return np.array(column, dtype)
         return np.asarray(self[:], dtype)
 
     def __arrow_array__(self, type: pa.DataType | None = None) -> pa.ChunkedArray:
-        column = self._view.read().column(0)
+        column = pa.chunked_array([self.tolist()]) if self._format.type == "custom" else self._view.read().column(0)
         return column if type is None else column.cast(type)
 
     def __eq__(self, other: object) -> bool:
@@ -87,7 +101,7 @@ class Column(Sequence[Any]):
         return [*other, *self] if isinstance(other, list) else NotImplemented
 
     def __reduce_ex__(self, _: object) -> tuple[Any, ...]:
-        return Column, (self._view, self._format)
+        return Column, (self._view, self._format, self.name)
 
     def __repr__(self) -> str:
         head = ", ".join(map(repr, self[:5]))

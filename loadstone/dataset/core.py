@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 import pyarrow as pa
 
 from loadstone.dataset.arguments import column_names, out_of_bounds, row_numbers
 from loadstone.dataset.cells import Reader
 from loadstone.dataset.column import Column
-from loadstone.dataset.formats import Format, Formatter
+from loadstone.dataset.formats import BatchReader, Format, Formatter
+from loadstone.dataset.formats.torch_class import torch_class
 from loadstone.dataset.view import View
 from loadstone.errors import UsageError
 from loadstone.features import Features
@@ -21,8 +22,15 @@ from loadstone.info import DatasetInfo
 from loadstone.splits import NamedSplit
 from loadstone.store.cache import Cache
 
+if TYPE_CHECKING:  # At run time a dataset gains this base with the torch format, so that torch need not be imported.
+    from torch.utils.data.dataset import Dataset as TorchDataset
 
-class DatasetCore:
+    _Base = TorchDataset[Any]
+else:
+    _Base = object
+
+
+class DatasetCore(_Base):
     def __init__(
         self,
         arrow_table: pa.Table | View,
@@ -37,7 +45,7 @@ class DatasetCore:
         self._info = info or DatasetInfo()
         self._split = None if split is None else NamedSplit(split)
         self._cache = cache
-        self._format = format or Format()
+        self._reformat(format or Format())
 
     def _derive(self, view: View, format: Format | None = None) -> Self:
         """A dataset like this one, with other rows or columns."""
@@ -46,8 +54,10 @@ class DatasetCore:
     def _reformat(self, format: Format) -> None:
         """Change the format in place."""
         self._format = format
-        for name in ("_shown", "_formatter", "_read_row"):
+        for name in ("_shown", "_formatter", "_read_row", "_reader"):
             vars(self).pop(name, None)
+        plain = vars(type(self)).get("_plain_class", type(self))
+        self.__class__ = torch_class(plain) if format.type == "torch" else plain
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in ("_view", "_info", "_split", "_cache", "_format")}
@@ -118,6 +128,10 @@ class DatasetCore:
     def _read_row(self) -> Reader:
         return self._formatter.row_reader(self._shown)
 
+    @cached_property
+    def _reader(self) -> BatchReader:
+        return self._formatter.batch_reader(self._shown)
+
     def __len__(self) -> int:
         return self._view.length
 
@@ -131,12 +145,27 @@ class DatasetCore:
         if type(key) is int and 0 <= key < length:
             return self._read_row(key)
         if isinstance(key, str):
-            return Column(self._view.project(column_names(key, self._view.features)), self._format)
+            return self._formatted_column(key)
         if isinstance(key, slice) or getattr(key, "ndim", isinstance(key, Iterable)):
-            return self._formatter.batch(self._shown.read(row_numbers(key, length)))
+            return self._reader.batch(row_numbers(key, length))
         if not -length <= (index := operator.index(key)) < length:
             raise out_of_bounds(index, length)
         return self._read_row(index % length)
+
+    def _formatted_column(self, name: str) -> Any:
+        if self._format.type == "custom" and (name not in self._view.features or self._format.converts(name)):
+            return Column(self._shown, self._format, name)  # A transform may need, and make, any columns.
+        view = self._view.project(column_names(name, self._view.features))
+        if not self._format.converts(name):
+            return Column(view, Format())
+        if self._formatter.tabular:
+            return self._formatter.column(view.read())
+        self._format.check_named(view)
+        return Column(view, self._format)
+
+    def __getitems__(self, indices: Iterable[int]) -> Sequence[Any]:
+        """A list of rows. PyTorch's DataLoader calls this once for each batch."""
+        return self._reader.rows(row_numbers(indices, self._view.length))
 
     def __iter__(self) -> Iterator[Any]:
         return self._formatter.rows(map(self._shown.read, self._shown.spans()))

@@ -2,9 +2,10 @@
 
 from loadstone.dataset.verbs.columns import ColumnVerbs
 from loadstone.dataset.verbs.constructors import Constructors
+from loadstone.dataset.verbs.formatting import FormatVerbs
 from loadstone.dataset.verbs.rows import RowVerbs
 from loadstone.info import Card
 
 
-class Dataset(RowVerbs, ColumnVerbs, Constructors, Card):
+class Dataset(RowVerbs, ColumnVerbs, FormatVerbs, Constructors, Card):
     """An immutable table of rows, mapped from disk or held in memory."""

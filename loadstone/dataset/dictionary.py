@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import wraps
 from textwrap import indent
 from typing import Any, Concatenate, ParamSpec, TypeVar, Unpack
@@ -65,6 +66,8 @@ class DatasetDict(SplitDict[Dataset]):
     flatten = on_each(Dataset.flatten)
     flatten_indices = on_each(Dataset.flatten_indices)
     sort = on_each(Dataset.sort)
+    with_format = on_each(Dataset.with_format)
+    with_transform = on_each(Dataset.with_transform)
     from_csv = staticmethod(Dataset.from_csv)
     from_json = staticmethod(Dataset.from_json)
     from_parquet = staticmethod(Dataset.from_parquet)
@@ -84,6 +87,30 @@ class DatasetDict(SplitDict[Dataset]):
         return DatasetDict(
             {name: split.shuffle(each[name], generators and generators[name], **tuning) for name, split in self.items()}
         )
+
+    def set_format(self, *args: Any, **kwargs: Any) -> None:
+        """`with_format`, in place. If one split refuses the format, none changes."""
+        self._adopt_formats(self.with_format(*args, **kwargs))
+
+    def set_transform(self, *args: Any, **kwargs: Any) -> None:
+        """`with_transform`, in place."""
+        self._adopt_formats(self.with_transform(*args, **kwargs))
+
+    def reset_format(self) -> None:
+        """Go back, in place, to all the columns as Python's values."""
+        self.set_format()
+
+    @contextmanager
+    def formatted_as(self, *args: Any, **kwargs: Any) -> Iterator[None]:
+        """`set_format` until the end of a `with` block."""
+        with ExitStack() as stack:
+            for split in self.values():
+                stack.enter_context(split.formatted_as(*args, **kwargs))
+            yield
+
+    def _adopt_formats(self, formatted: DatasetDict) -> None:
+        for name, split in self.items():
+            split._reformat(formatted[name]._format)
 
     def unique(self, column: str) -> dict[str, list[Any]]:
         """A column's distinct values in each split."""

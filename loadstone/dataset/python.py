@@ -46,6 +46,10 @@ def to_rows(tables: Iterable[pa.Table], features: Mapping[str, Feature]) -> Iter
     return chain.from_iterable(run for table in tables for batch in table.to_batches() for run in runs(batch))
 
 
+def zip_rows(columns: Mapping[str, Iterable[Any]], length: int) -> Iterator[dict[str, Any]]:
+    return _row_zipper(len(columns))(columns, columns.values()) if columns else ({} for _ in range(length))
+
+
 def _decoded(values: list[Any], decode: Decoder | None) -> Iterable[Any]:
     return values if decode is None else (None if value is None else decode(value) for value in values)
 

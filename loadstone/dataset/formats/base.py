@@ -1,0 +1,66 @@
+"""What every format can do, and the default format: Python's own values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from loadstone.dataset.cells import Reader, row_reader
+from loadstone.dataset.python import to_columns, to_rows, to_values
+from loadstone.dataset.table import Rows, as_indices
+from loadstone.dataset.view import View
+from loadstone.features import Features
+
+# A gather pays for each block that it touches, so a few rows from each are quicker read one by one.
+_FEW_PER_BLOCK = 16
+
+
+class Formatter:
+    """Converts tables whose columns are `features`, in order. Streams need only `batch`, `column` and `rows`."""
+
+    tabular = False
+    """Whether a batch is a table, and not a dict of columns."""
+
+    def __init__(self, features: Features) -> None:
+        self.features = features
+
+    def batch(self, table: pa.Table) -> Any:
+        return to_columns(table, self.features)
+
+    def column(self, table: pa.Table) -> Any:
+        """The values of a table's only column."""
+        return to_values(table.column(0), self.features[table.column_names[0]])
+
+    def rows(self, tables: Iterable[pa.Table]) -> Iterator[Any]:
+        return to_rows(tables, self.features)
+
+    def row_reader(self, view: View) -> Reader:
+        return row_reader(view)
+
+    def batch_reader(self, view: View) -> BatchReader:
+        return BatchReader(self, view)
+
+
+class BatchReader:
+    """Reads any rows of one view. Some formats have a quicker way than through an Arrow table."""
+
+    def __init__(self, formatter: Formatter, view: View) -> None:
+        self.formatter, self.view = formatter, view
+        self._read_row = formatter.row_reader(view) if type(formatter) is Formatter else None
+        self._few = _FEW_PER_BLOCK * max((len(group.table.blocks) + 4 for group in view.groups), default=0)
+
+    def batch(self, rows: Rows) -> Any:
+        if self._by_row(rows):
+            read = self.rows(rows)
+            return {name: [row[name] for row in read] for name in self.view.features}
+        return self.formatter.batch(self.view.read(rows))
+
+    def rows(self, rows: Rows) -> Sequence[Any]:
+        if self._read_row and self._by_row(rows):
+            return list(map(self._read_row, as_indices(rows).tolist()))
+        return list(self.formatter.rows([self.view.read(rows)]))
+
+    def _by_row(self, rows: Rows) -> bool:
+        return self._read_row is not None and not isinstance(rows, range) and len(rows) <= self._few

@@ -1,0 +1,98 @@
+"""Rows of numbers, each a run of items in one flat array, and the ways to copy them out together."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from loadstone.dataset.table import Indices
+from loadstone.features.dtypes import is_number
+
+Array: TypeAlias = np.ndarray[Any, Any]
+
+
+class Layout(NamedTuple):
+    """A type whose rows are runs: a number, an array of a fixed shape, or a list of either."""
+
+    ragged: bool
+    shape: tuple[int, ...]
+    """Of a row, or of each item of a row that is a list."""
+    leaf: pa.DataType
+
+    @classmethod
+    def of(cls, kind: pa.DataType) -> Layout | None:
+        if ragged := isinstance(kind, pa.ListType | pa.LargeListType):
+            kind = kind.value_type
+        shape = []
+        while isinstance(kind, pa.FixedSizeListType) and kind.list_size:
+            shape.append(kind.list_size)
+            kind = kind.value_type
+        return cls(ragged, tuple(shape), kind) if is_number(kind) or kind == pa.bool_() else None
+
+
+def numbers_of(array: pa.Array) -> Array:
+    """An array of numbers or booleans in NumPy, read-only, with anything in place of nulls."""
+    if array.type == pa.bool_():
+        bits = np.frombuffer(array.buffers()[1] or b"", np.uint8)[array.offset // 8 :]
+        return np.unpackbits(bits, count=array.offset % 8 + len(array), bitorder="little")[array.offset % 8 :].view(
+            bool
+        )
+    dtype = np.dtype(array.type.to_pandas_dtype())
+    if not len(array):
+        return np.empty(0, dtype)
+    return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
+
+
+class Runs(NamedTuple):
+    """Row `i` is `lengths[i]` items from `memory[starts[i]]` on. Every method returns a copy."""
+
+    memory: Array
+    """Only `memory[floors[i] : ceilings[i]]`, around each row, may be read."""
+    starts: Indices
+    lengths: Indices
+    floors: Indices
+    ceilings: Indices
+    layout: Layout
+
+    def part(self, start: int, stop: int) -> Runs:
+        memory, starts, lengths, floors, ceilings, layout = self
+        rows = slice(start, stop)
+        return Runs(memory, starts[rows], lengths[rows], floors[rows], ceilings[rows], layout)
+
+    def stacked(self) -> Array | None:
+        """All rows in one array, if their lengths are equal."""
+        if not self.layout.ragged:
+            return self._windows(self.starts, 1)[:, 0] if self.layout.shape else self.memory[self.starts]
+        length = int(self.lengths[0])
+        return self._windows(self.starts, length) if (self.lengths == length).all() else None
+
+    def joined(self) -> Array:
+        """The items of all rows, end to end."""
+        sizes = self.lengths * prod(self.layout.shape)
+        ends = sizes.cumsum()
+        places = (self.starts + sizes - ends).repeat(sizes)
+        places += np.arange(len(places))
+        joined: Array = self.memory[places].reshape(-1, *self.layout.shape)
+        return joined
+
+    def widened(self, real: Array, left: bool) -> Array:
+        """All rows in one array. `real` is true at the places of their items; any numbers may be at the others."""
+        width, size = real.shape[1], prod(self.layout.shape)
+        firsts = self.starts + (self.lengths - width) * size if left else self.starts
+        if (firsts >= self.floors if left else firsts + width * size <= self.ceilings).all():
+            return self._windows(firsts, width)
+        rows = np.zeros((*real.shape, *self.layout.shape), self.memory.dtype)
+        rows[real] = self.joined()
+        return rows
+
+    def _windows(self, firsts: Indices, width: int) -> Array:
+        """Indexing overlapping windows copies a row at a time, several times faster than item by item."""
+        memory, size = self.memory, width * prod(self.layout.shape)
+        if not size:
+            return np.empty((len(firsts), 0, *self.layout.shape), memory.dtype)
+        windows: Array = np.ndarray((len(memory) - size + 1, size), memory.dtype, memory, 0, memory.strides * 2)
+        rows: Array = windows[firsts].reshape(-1, width, *self.layout.shape)
+        return rows
