@@ -1,6 +1,7 @@
 """`python -m benchmarks [SUITE...] [-k TEXT]`"""
 
 import argparse
+import compileall
 import importlib
 import os
 import pkgutil
@@ -16,6 +17,8 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of: {', '.join(available)}")
     parser.add_argument("-k", default="", metavar="TEXT", help="only the cases whose name has this text")
     arguments = parser.parse_args()
+    # An installed package comes compiled, as the rivals are.
+    compileall.compile_dir(Path(__file__).parents[1] / "loadstone", quiet=1)
     for name in arguments.suites or available:
         with tempfile.TemporaryDirectory(prefix="loadstone-bench-") as folder:
             run_suite(name, Path(folder), arguments.k)

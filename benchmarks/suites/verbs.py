@@ -62,6 +62,8 @@ CONSTRUCTORS = {
 
 
 def sample(result: Any) -> Any:
+    if isinstance(result, list):  # After a shuffle, `datasets` still gives unique values in the order before it.
+        return set(result)
     return len(result), [result[row] for row in np.linspace(0, len(result) - 1, 50, dtype=int).tolist()]
 
 

@@ -1,9 +1,14 @@
-"""Read single rows straight from Arrow's buffers. Going through Arrow's scalars costs ten times as much."""
+"""Read single rows straight from Arrow's buffers. Going through Arrow's scalars costs ten times as much.
+
+A call for each cell would double the time again, so each batch gets one expression that builds a whole row. Its source
+holds only operators and numbered variables: names and data come in as arguments.
+"""
 
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -26,8 +31,11 @@ _FORMATS = {
     pa.float32(): "f",
     pa.float64(): "d",
 }
+_OFFSETS = {pa.string(): "i", pa.large_string(): "q", pa.binary(): "i", pa.large_binary(): "q"}
 # From this length on, Arrow converts a list's items faster than a loop does.
 _LONG_LIST = 12
+# Python's parser has a limit too.
+_DEEPEST = 12
 
 
 def row_reader(view: View) -> Reader:
@@ -47,80 +55,99 @@ def row_reader(view: View) -> Reader:
 
 
 def _group_reader(group: Group, features: Features) -> Reader:
-    table, starts = group.table, group.table.starts
-    rows = group.rows if isinstance(group.rows, range) else memoryview(group.rows)
+    table, starts, ends = group.table, group.table.starts, group.table.starts[1:]
     decoders = {name: decoder_of(features[name]) for name in table.schema.names}
-    by_block: dict[int, list[tuple[str, Reader]]] = {}
 
-    def open_block(at: int) -> list[tuple[str, Reader]]:
-        columns = zip(decoders.items(), table.batch(at).columns, strict=True)
-        by_block[at] = [(name, _decoding(_reader(array), decode)) for (name, decode), array in columns]
-        return by_block[at]
+    def open_block(at: int) -> Reader:
+        source = _Source()
+        cells = map(source.decoded, table.batch(at).columns, decoders.values())
+        readers[at] = reader = source.function(source.record(decoders, cells))
+        return reader
 
-    def read(index: int) -> dict[str, Any]:
-        index = rows[index]
-        at = bisect_right(starts, index) - 1
-        index -= starts[at]
-        row = {}
-        for name, cell in by_block.get(at) or open_block(at):
-            row[name] = cell(index)
-        return row
-
-    return read
-
-
-def _decoding(read: Reader, decode: Decoder | None) -> Reader:
-    if decode is None:
-        return read
-    return lambda index: None if (value := read(index)) is None else decode(value)
-
-
-def _reader(array: pa.Array) -> Reader:
-    if array.null_count == len(array):
-        return lambda _: None
-    read = _value_reader(array)
-    if not array.null_count:
-        return read
-    valid, offset = _buffer(array, 0), array.offset
-    return lambda index: read(index) if valid[(bit := index + offset) >> 3] >> (bit & 7) & 1 else None
-
-
-def _value_reader(array: pa.Array) -> Reader:
-    kind = array.type
-    if kind in _FORMATS:
-        return _numbers(array, _FORMATS[kind]).__getitem__
-    if kind == pa.bool_():
-        bits, offset = _buffer(array, 1), array.offset
-        return lambda index: bits[(bit := index + offset) >> 3] >> (bit & 7) & 1 == 1
-    if kind in (pa.string(), pa.large_string()):
-        ends, data = _numbers(array, "i" if kind == pa.string() else "q", extra=1), _buffer(array, 2)
-        return lambda index: data[ends[index] : ends[index + 1]].tobytes().decode()
-    if isinstance(kind, pa.ListType | pa.LargeListType):
-        ends = _numbers(array, "i" if isinstance(kind, pa.ListType) else "q", extra=1)
-        return _list_reader(array.values, ends)
-    if isinstance(kind, pa.FixedSizeListType) and (size := kind.list_size):
-        return _list_reader(array.values, range(array.offset * size, len(array.values) + 1, size))
-    if isinstance(kind, pa.StructType):
-        fields = [(field.name, _reader(array.field(at))) for at, field in enumerate(kind)]
-        return lambda index: {name: read(index) for name, read in fields}
-    if isinstance(kind, pa.JsonType):
-        return _value_reader(array.storage)
-    return lambda index: array[index].as_py()
-
-
-def _list_reader(items: pa.Array, ends: memoryview | range) -> Reader:
-    if len(items) and items.type in _FORMATS and not items.null_count:
-        numbers = _numbers(items, _FORMATS[items.type])
-        return lambda index: numbers[ends[index] : ends[index + 1]].tolist()
-    item = _reader(items)
+    readers: list[Reader | None] = [None] * len(table.blocks)
 
     def read(index: int) -> Any:
-        start, stop = ends[index], ends[index + 1]
-        if stop - start < _LONG_LIST:
-            return list(map(item, range(start, stop)))
-        return items.slice(start, stop - start).to_pylist()
+        at = bisect_right(ends, index)
+        return (readers[at] or open_block(at))(index - starts[at])
 
-    return read
+    rows = group.rows
+    if isinstance(rows, range):
+        return (lambda index: read(index + rows.start)) if rows.start else read
+    numbers = memoryview(rows)
+    return lambda index: read(numbers[index])
+
+
+class _Source:
+    """Writes expressions for the item of an array whose index is the variable `i0`; in a list within it, `i1`."""
+
+    def __init__(self) -> None:
+        self._arguments: list[Any] = []
+
+    def function(self, expression: str) -> Reader:
+        return _compiled(len(self._arguments), expression)(*self._arguments)
+
+    def _bind(self, value: Any) -> str:
+        self._arguments.append(value)
+        return f"a{len(self._arguments)}"
+
+    def record(self, names: Iterable[str], cells: Iterable[str]) -> str:
+        return f"{{{','.join(f'{self._bind(name)}:{cell}' for name, cell in zip(names, cells, strict=True))}}}"
+
+    def decoded(self, array: pa.Array, decode: Decoder | None) -> str:
+        value = self._value(array, "i0", 0)
+        return self._unless_null(array, "i0", value if decode is None else f"{self._bind(decode)}({value})")
+
+    def _cell(self, array: pa.Array, i: str, depth: int) -> str:
+        return self._unless_null(array, i, self._value(array, i, depth))
+
+    def _unless_null(self, array: pa.Array, i: str, value: str) -> str:
+        if array.null_count == len(array):
+            return "None"
+        return f"({value} if {self._bit(array, 0, i)} else None)" if array.null_count else value
+
+    def _bit(self, array: pa.Array, buffer: int, i: str) -> str:
+        at = f"({i}+{array.offset})" if array.offset else i
+        return f"{self._bind(_buffer(array, buffer))}[{at}>>3]>>({at}&7)&1"
+
+    def _value(self, array: pa.Array, i: str, depth: int) -> str:
+        kind = array.type
+        if isinstance(kind, pa.BaseExtensionType):
+            return self._value(array.storage, i, depth)
+        if kind in _FORMATS and len(array):
+            return f"{self._bind(_numbers(array, _FORMATS[kind]))}[{i}]"
+        if kind == pa.bool_():
+            return f"({self._bit(array, 1, i)}==1)"
+        if kind in _OFFSETS and len(array):
+            ends = self._bind(_numbers(array, _OFFSETS[kind], extra=1))
+            data = f"{self._bind(_buffer(array, 2))}[{ends}[{i}]:{ends}[{i}+1]].tobytes()"
+            return data + ".decode()" * (kind in (pa.string(), pa.large_string()))
+        if depth < _DEEPEST and len(array):
+            if isinstance(kind, pa.StructType):
+                return self.record(
+                    kind.names, (self._cell(array.field(at), i, depth + 1) for at in range(kind.num_fields))
+                )
+            if isinstance(kind, pa.ListType | pa.LargeListType):
+                offsets = _numbers(array, "i" if isinstance(kind, pa.ListType) else "q", extra=1)
+                return self._list(array.values, offsets, i, depth + 1)
+            if isinstance(kind, pa.FixedSizeListType) and (size := kind.list_size):
+                return self._list(array.values, range(array.offset * size, len(array.values) + 1, size), i, depth + 1)
+        return f"{self._bind(array)}[{i}].as_py()"
+
+    def _list(self, items: pa.Array, offsets: memoryview | range, i: str, depth: int) -> str:
+        ends, item = self._bind(offsets), f"i{depth}"
+        start, stop = f"{ends}[{i}]", f"{ends}[{i}+1]"
+        if len(items) and items.type in _FORMATS and not items.null_count:
+            return f"{self._bind(_numbers(items, _FORMATS[items.type]))}[{start}:{stop}].tolist()"
+        short = f"[{self._cell(items, item, depth)} for {item} in range({start},{stop})]"
+        return f"({short} if {stop}-{start}<{_LONG_LIST} else {self._bind(items)}[{start}:{stop}].to_pylist())"
+
+
+@lru_cache(256)
+def _compiled(arguments: int, expression: str) -> Callable[..., Reader]:
+    maker: Callable[..., Reader] = eval(
+        f"lambda {','.join(f'a{at + 1}' for at in range(arguments))}: lambda i0: {expression}"
+    )
+    return maker
 
 
 def _buffer(array: pa.Array, at: int) -> memoryview:

@@ -12,6 +12,8 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
+from loadstone.features.offsets import rebased
+
 Indices: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 Rows: TypeAlias = range | Indices
 """Row numbers, all within bounds. A range always has a step of 1."""
@@ -111,7 +113,7 @@ class Table:
             batch = block.segment.batch(block.batch).select(block.columns).slice(block.start, block.stop - block.start)
             if not batch.schema.equals(self.schema):
                 batch = pa.record_batch(batch.columns, self.schema)
-            self._batches[at] = batch
+            self._batches[at] = batch = rebased(batch)
         return batch
 
     @cached_property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ from loadstone.builders.base import Chunk
 from loadstone.errors import DataError, suggest
 from loadstone.features import Feature, Value
 from loadstone.features.convert import convert_column, match_names
+from loadstone.features.offsets import rebased
 from loadstone.plan import ColumnRules
 
 
@@ -20,7 +21,9 @@ def wanted_in_files(features: Mapping[str, Feature], rules: ColumnRules) -> dict
     """The final features, under the names that the files have for them."""
     old_names = {new: old for old, new in rules.rename}
     compared = {name: Value("string") for name, _ in rules.where}
-    return {old_names.get(name, name): feature for name, feature in (compared | dict(features)).items()}
+    edited = [*(name for _, names in rules.join for name in names), *(name for name, _ in rules.split)]
+    texts = {name: Value("string") for name in edited}
+    return {old_names.get(name, name): feature for name, feature in (compared | dict(features) | texts).items()}
 
 
 def apply_rules(chunks: Iterable[Chunk], rules: ColumnRules, first_row: int) -> Iterator[Chunk]:
@@ -32,9 +35,12 @@ def apply_rules(chunks: Iterable[Chunk], rules: ColumnRules, first_row: int) -> 
         found |= dict.fromkeys(chunk.table.column_names)
         chunk = _renamed(chunk, dict(rules.rename))
         unseen -= match_names([*found, *chunk.table.column_names], unseen).keys()
+        chunk = _reshaped(chunk, rules)
         for name, values in rules.where:
             chunk = _where(chunk, name, values)
         table = chunk.table.drop_columns(list(match_names(chunk.table.column_names, rules.drop).values()))
+        if rules.keep is not None:
+            table = table.select(list(match_names(table.column_names, rules.keep).values()))
         if rules.row_number:
             numbers = pa.array(np.arange(first_row, first_row + table.num_rows))
             table = _with_column(table, rules.row_number, numbers, chunk, at=0)
@@ -76,6 +82,31 @@ def _renamed(chunk: Chunk, rename: Mapping[str, str]) -> Chunk:
     return chunk._replace(table=chunk.table.rename_columns(names), features=features) if new_names else chunk
 
 
+def _reshaped(chunk: Chunk, rules: ColumnRules) -> Chunk:
+    """Apply `join` and `split`."""
+    for name, pieces in rules.join:
+        chunk, texts = _without_texts(chunk, pieces)
+        joined = pc.binary_join_element_wise(*(text.fill_null("") for text in texts), " ")
+        chunk = chunk._replace(table=_with_column(chunk.table, name, joined, chunk))
+    for name, separator in rules.split:
+        chunk, (text,) = _without_texts(chunk, [name])
+        # An empty cell has no items, rather than one that is empty.
+        lists = pc.split_pattern(pc.if_else(pc.equal(text, ""), None, text), separator).fill_null([])
+        chunk = chunk._replace(table=_with_column(chunk.table, name, lists, chunk))
+    return chunk
+
+
+def _without_texts(chunk: Chunk, names: Sequence[str]) -> tuple[Chunk, list[pa.ChunkedArray]]:
+    """A chunk without some columns, and those as text."""
+    table = chunk.table
+    found = match_names(table.column_names, names)
+    if missing := [name for name in names if name not in found]:
+        hint = suggest(missing[0], table.column_names)
+        raise DataError(f"{chunk.file.name} has no column {missing[0]!r}, which the spec names. {hint}")
+    texts = [convert_column(table.column(found[name]), Value("string")) for name in names]
+    return chunk._replace(table=table.drop_columns(list(found.values()))), texts
+
+
 def _where(chunk: Chunk, name: str, values: Iterable[str]) -> Chunk:
     table, locate = chunk.table, chunk.locate
     if (found := match_names(table.column_names, [name]).get(name)) is None:
@@ -83,5 +114,5 @@ def _where(chunk: Chunk, name: str, values: Iterable[str]) -> Chunk:
     texts = convert_column(table.column(found), Value("string")).combine_chunks()
     kept = pc.indices_nonzero(pc.is_in(texts, pa.array(values, pa.string())))
     return chunk._replace(
-        table=table.take(kept), locate=locate and (lambda row, column: locate(kept[row].as_py(), column))
+        table=rebased(table).take(kept), locate=locate and (lambda row, column: locate(kept[row].as_py(), column))
     )
