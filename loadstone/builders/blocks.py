@@ -7,7 +7,7 @@ import codecs
 import io
 import json
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from loadstone.errors import DataError, LimitError, UsageError
 from loadstone.fetch.file import File
@@ -17,6 +17,10 @@ BLOCK_BYTES = 4 << 20
 # Blocks start small and grow, so that the head of a stream reads little.
 FIRST_BLOCK_BYTES = 256 << 10
 
+# glibc keeps freed memory only up to twice the largest allocation that it has seen freed. Without this one, which
+# touches no page, every block would be returned to the system and faulted in again, at half of all the time taken.
+bytes(30 << 20)
+
 
 class Block(NamedTuple):
     """Whole records, and the offset of their first byte."""
@@ -25,44 +29,30 @@ class Block(NamedTuple):
     offset: int
 
 
-class _Rejoined(io.RawIOBase):
-    """Bytes already read from a stream, then the rest of it."""
+class _Transcoded(io.RawIOBase):
+    """A text stream as UTF-8."""
 
-    def __init__(self, head: bytes, stream: Any) -> None:
-        self.head = head
-        self.stream = stream
+    def __init__(self, file: File, text: io.TextIOWrapper) -> None:
+        self.file, self.text, self.ready = file, text, io.BytesIO()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if not self.head:
-            return int(self.stream.readinto(buffer))
-        count = min(len(buffer), len(self.head))
-        buffer[:count], self.head = self.head[:count], self.head[count:]
-        return count
-
-    def close(self) -> None:
-        self.stream.close()
-        super().close()
-
-
-class _Transcoded(_Rejoined):
-    """A text stream as UTF-8."""
-
-    def __init__(self, file: File, text: io.TextIOWrapper) -> None:
-        super().__init__(b"", text)
-        self.file = file
-
-    def readinto(self, buffer: Any) -> int:
+        if count := self.ready.readinto(buffer):
+            return count
         try:
-            self.head = self.head or self.stream.read(1 << 16).encode()
+            self.ready = io.BytesIO(self.text.read(1 << 16).encode())
         except UnicodeError as error:
             raise DataError(
-                f"{self.file.name} is not valid {self.stream.encoding} ({getattr(error, 'reason', error)}). "
+                f"{self.file.name} is not valid {self.text.encoding} ({getattr(error, 'reason', error)}). "
                 "Set encoding= to the one that it was saved in."
             ) from None
-        return super().readinto(buffer) if self.head else 0
+        return self.ready.readinto(buffer)
+
+    def close(self) -> None:
+        self.text.close()
+        super().close()
 
 
 def open_utf8(file: File, encoding: str | None = None) -> BinaryIO:
@@ -71,23 +61,13 @@ def open_utf8(file: File, encoding: str | None = None) -> BinaryIO:
         "\n".encode(encoding or "utf-8")
     except LookupError:
         raise UsageError(f"Unknown encoding {encoding!r}. Use a name such as 'utf-8' or 'cp1252'.") from None
-    stream, head = _peek(file.open(), 4)
-    encoding = encoding or json.detect_encoding(head)
+    stream: Any = io.BufferedReader(cast(Any, file.open()))
+    encoding = encoding or json.detect_encoding(stream.peek()[:4])
     if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
-        text = io.TextIOWrapper(io.BufferedReader(_Rejoined(head, stream)), encoding, newline="")
-        stream, head = _peek(io.BufferedReader(_Transcoded(file, text)), 4)
-    return io.BufferedReader(_Rejoined(head.removeprefix(codecs.BOM_UTF8), stream))
-
-
-def _peek(stream: BinaryIO, count: int) -> tuple[BinaryIO, bytes]:
-    head = b""
-    try:
-        while len(head) < count and (more := stream.read(count - len(head))):
-            head += more
-    except BaseException:
-        stream.close()
-        raise
-    return stream, head
+        stream = io.BufferedReader(_Transcoded(file, io.TextIOWrapper(stream, encoding, newline="")))
+    if stream.peek().startswith(codecs.BOM_UTF8):
+        stream.read(len(codecs.BOM_UTF8))
+    return cast(BinaryIO, stream)
 
 
 def after_last_line(data: bytearray, start: int) -> int:

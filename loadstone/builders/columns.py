@@ -13,10 +13,12 @@ from loadstone.features import Feature, Value
 from loadstone.features.convert import fold_name, match_names
 from loadstone.features.infer import MISSING_MARKERS
 from loadstone.features.misfit import Misfit
-from loadstone.features.natural import comma_use, natural
+from loadstone.features.natural import comma_use, naturals
 from loadstone.features.parse import parse_text
 from loadstone.features.texts import is_in, nulled
 from loadstone.fetch.file import File
+
+TEXT = pa.string()
 
 Locate = Callable[[int, str], str]
 
@@ -30,63 +32,70 @@ class Columns:
         self.wanted: dict[str, Feature | None] = dict.fromkeys(header.names.values())
         self.wanted |= {found: declared[name] for name, found in match_names(self.wanted, declared).items()}
         self.null_words = {name: _null_words(builder.options.get("na_values"), name) for name in self.wanted}
+        self._watched: set[str] = set()
+        """Columns whose first block had no text and no commas, in a file that may yet use decimal commas."""
 
     def learn_spelling(self, columns: Sequence[pa.Array], separator: str, locate: Locate) -> None:
         """Settle from the first block what commas in numbers mean, so that all blocks are read alike."""
         if self.spelling.decimal:
             return
-        uses = {}
-        for position, name in self.header.names.items():
-            declared = _number_type(self.wanted[name]) is not None
-            if declared or separator != ",":
-                column = self._without_null_words(columns[position], name)
-                if use := comma_use(column, self.spelling.missing):
-                    uses[name] = (use, column[use.row].as_py(), declared or separator == ";")
-        decided = {use.decimal for use, _, trusted in uses.values() if trusted and use.decimal}
+        cells = self._cells(columns, lambda name: separator != "," or _number_type(self.wanted[name]) is not None)
+        uses = {name: use for name, column in cells.items() if (use := comma_use(column, self.spelling.missing))}
+        # Between tabs, "1,234" is far more often a whole number than between semicolons.
+        trusted = {name for name in uses if separator == ";" or _number_type(self.wanted[name]) is not None}
+        decided = {uses[name].decimal for name in trusted} - {None}
         if len(decided) == 1:
             decimal = decided.pop()
-            marks = (use.thousands for use, _, _ in uses.values() if use.thousands and decimal == ",")
+            marks = (use.thousands for use in uses.values() if use.thousands and decimal == ",")
             thousands = self.spelling.thousands or next(marks, None)
             self.spelling = self.spelling._replace(decimal=decimal, thousands=thousands)
             return
-        for name, (use, value, trusted) in uses.items():
-            # Between tabs, "1,234" is far more often a whole number than between semicolons.
-            if self.wanted[name] is None and (use.decimal == "," or (trusted and not use.decimal)):
-                raise DataError(
-                    f"{self.file.name}, {locate(use.row, name)}, column {name!r}: the comma in {brief(value)} is "
-                    "ambiguous. Set decimal=',' if it marks decimals, thousands=',' if it groups digits, "
-                    "or decimal='.' to keep such cells as text."
-                )
+        for name, use in uses.items():
+            if self.wanted[name] is None and (use.decimal == "," or (name in trusted and not use.decimal)):
+                raise self._ambiguous(name, cells[name], use.row, locate)
+        if separator != ",":
+            self._watched = {field.name for field in self.chunk(columns, locate).table.schema if field.type != TEXT}
 
     def chunk(self, columns: Sequence[pa.Array], locate: Locate) -> Chunk:
-        """Columns that already have a type other than text keep it."""
-        arrays, features = {}, {}
-        for position, name in self.header.names.items():
-            column = columns[position]
-            if position >= self.header.unnamed and column.null_count == len(column):
-                continue
-            if pa.types.is_string(column.type):
-                column, only_markers = self._typed(self._without_null_words(column, name), name, locate)
-                if only_markers:
-                    features[name] = MISSING_MARKERS
-            arrays[name] = column
+        cells = self._cells(columns, lambda name: True)
+        undeclared = [name for name in cells if self.wanted[name] is None]
+        arrays = {name: self._declared(column, name, locate) for name, column in cells.items()}
+        features = {}
+        typed = naturals([cells[name] for name in undeclared], self.spelling)
+        for name, (array, only_markers) in zip(undeclared, typed, strict=True):
+            arrays[name] = array
+            if only_markers:
+                features[name] = MISSING_MARKERS
+            elif name in self._watched and array.type == TEXT:
+                use = comma_use(array, self.spelling.missing)
+                if use and use.decimal == ",":
+                    raise self._ambiguous(name, array, use.row, locate)
         return Chunk(pa.Table.from_arrays(list(arrays.values()), list(arrays)), self.file, locate, features or None)
 
-    def _without_null_words(self, column: pa.Array, name: str) -> pa.Array:
-        words = self.null_words[name]
-        return nulled(column, is_in(column, words)) if words else column
+    def _cells(self, columns: Sequence[pa.Array], chosen: Callable[[str], bool]) -> dict[str, pa.Array]:
+        """The columns that exist in this block, by name, with null for the words of `na_values`."""
+        cells = {}
+        for position, name in self.header.names.items():
+            column, words = columns[position], self.null_words[name]
+            if chosen(name) and (position < self.header.unnamed or column.null_count < len(column)):
+                cells[name] = nulled(column, is_in(column, words)) if words else column
+        return cells
 
-    def _typed(self, column: pa.Array, name: str, locate: Locate) -> tuple[pa.Array, bool]:
-        feature = self.wanted[name]
-        if feature is None:
-            return natural(column, self.spelling)
-        if (number_type := _number_type(feature)) is None:
-            return column, False
-        # Only this file knows what its commas mean, so its numbers cannot be left to the caller.
+    def _declared(self, column: pa.Array, name: str, locate: Locate) -> pa.Array:
+        """Only this file knows what its commas mean, so its numbers cannot be left to the caller."""
+        if (number_type := _number_type(self.wanted[name])) is None:
+            return column
         try:
-            return parse_text(column, number_type, self.spelling), False
+            return parse_text(column, number_type, self.spelling)
         except Misfit as misfit:
             raise DataError(misfit.inside(name).describe(f"{self.file.name}, {locate(misfit.row, name)}")) from None
+
+    def _ambiguous(self, name: str, column: pa.Array, row: int, locate: Locate) -> DataError:
+        return DataError(
+            f"{self.file.name}, {locate(row, name)}, column {name!r}: the comma in {brief(column[row].as_py())} is "
+            "ambiguous. Set decimal=',' if it marks decimals, thousands=',' if it groups digits, "
+            "or decimal='.' to keep such cells as text."
+        )
 
 
 def _number_type(feature: Feature | None) -> pa.DataType | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from loadstone.builders.base import Builder, Chunk
@@ -86,7 +87,7 @@ class ParallelTextBuilder(Builder):
 
 
 def _aligned(files: Sequence[File], sides: Sequence[Iterator[pa.Array]]) -> Iterator[list[pa.Array]]:
-    """An array from each side at a time, all of one length."""
+    """An array from each side at a time, all of one length. Blank lines past the end of another side are left out."""
     held: list[Any] = [()] * len(sides)
     done = 0
     while True:
@@ -95,7 +96,11 @@ def _aligned(files: Sequence[File], sides: Sequence[Iterator[pa.Array]]) -> Iter
             break
         yield [array[:rows] for array in held]
         held, done = [array[rows:] for array in held], done + rows
-    if any(map(len, held)):
-        counts = [done + len(array) + sum(map(len, side)) for array, side in zip(held, sides, strict=True)]
+    counts, surplus = [done] * len(sides), False
+    for side, array in enumerate(held):
+        for rest in filter(len, chain([array], sides[side])):
+            counts[side] += len(rest)
+            surplus = surplus or any(map(str.strip, rest.to_pylist()))
+    if surplus:
         lengths = " but ".join(f"{file.name} has {count} lines" for file, count in zip(files, counts, strict=True))
         raise DataError(f"The sides do not line up: {lengths}. Check that the files belong together and are whole.")

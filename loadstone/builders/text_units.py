@@ -7,25 +7,23 @@ import numpy as np
 import pyarrow as pa
 
 from loadstone.builders.blocks import Block, after_last_line, check_utf8, line_blocks
-from loadstone.errors import DataError
 from loadstone.fetch.file import File
 from loadstone.threads import ordered_map
 
 
 def lines(file: File, encoding: str | None, keep_ends: bool) -> Iterator[pa.Array]:
     """The lines that LF, CRLF or CR end."""
-    return _split(file, encoding, after_last_line, lambda data: _lines(_with_feeds(data), keep_ends))
+    return _split(file, encoding, after_last_line, lambda block: _lines(_with_feeds(block.data), keep_ends))
 
 
 def sentences(file: File, encoding: str | None) -> Iterator[pa.Array]:
-    """The lines that LF or CRLF end. Corpora have lone CRs inside sentences, so those are text."""
+    """The lines that LF or CRLF end. Corpora have lone CRs inside sentences, so those end lines only without any LF."""
 
-    def split(data: bytearray) -> pa.Array:
-        if b"\r" not in data:
-            return _lines(data, keep_ends=False)
-        if b"\n" not in data and data.endswith(b"\r") and data.count(b"\r") > 1:
-            raise DataError(f"{file.name} ends lines with CR alone. Save it with LF or CRLF line ends.")
-        return _lines(data.replace(b"\r\n", b"\n"), keep_ends=False)
+    def split(block: Block) -> pa.Array:
+        data = block.data
+        if b"\r" in data:
+            data = data.replace(b"\r\n" if block.offset or b"\n" in data else b"\r", b"\n")
+        return _lines(data, keep_ends=False)
 
     return _split(file, encoding, lambda data, start: data.rfind(b"\n", start) + 1, split)
 
@@ -34,8 +32,8 @@ def paragraphs(file: File, encoding: str | None) -> Iterator[pa.Array]:
     """What lies between each two line ends in a row, unless it is empty."""
     import pyarrow.compute as pc
 
-    def split(data: bytearray) -> pa.Array:
-        pieces = pc.split_pattern(_whole(data), "\n\n").values
+    def split(block: Block) -> pa.Array:
+        pieces = pc.split_pattern(_whole(block.data), "\n\n").values
         return pieces.filter(pc.binary_length(pieces).cast(pa.bool_()))
 
     return _split(file, encoding, _before_last_gap, split)
@@ -43,15 +41,16 @@ def paragraphs(file: File, encoding: str | None) -> Iterator[pa.Array]:
 
 def document(file: File, encoding: str | None) -> Iterator[pa.Array]:
     """The whole file as one value, even when it is empty."""
-    yield from list(_split(file, encoding, lambda data, start: 0, _whole)) or [_whole(bytearray())]
+    whole = _split(file, encoding, lambda data, start: 0, lambda block: _whole(block.data))
+    yield from list(whole) or [_whole(bytearray())]
 
 
 def _split(
-    file: File, encoding: str | None, cut: Callable[[bytearray, int], int], split: Callable[[bytearray], pa.Array]
+    file: File, encoding: str | None, cut: Callable[[bytearray, int], int], split: Callable[[Block], pa.Array]
 ) -> Iterator[pa.Array]:
     def convert(block: Block) -> pa.Array:
         check_utf8(file, encoding, block)
-        return split(block.data)
+        return split(block)
 
     return ordered_map(convert, line_blocks(file, encoding, cut=cut))
 

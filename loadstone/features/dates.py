@@ -143,6 +143,8 @@ def _days(cell: str, dayfirst: bool | None) -> int:
             raise ValueError("is ambiguous. Set dayfirst=True or dayfirst=False, or give date_format=.")
         month, day = (day, month) if dayfirst else (month, day)
         note = f" with the {'day' if dayfirst else 'month'} first. Check dayfirst="
+    elif re.fullmatch(r"\d{5}(?:\.\d+)?", cell):
+        raise ValueError("looks like a spreadsheet's serial number for a day. Format the column as dates, and save it.")
     else:
         year, month, day = _with_month_name(cell)
     try:

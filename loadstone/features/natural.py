@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from loadstone.features.texts import as_arrow, as_numpy, first_value, is_in, is_
 
 EXACT_INTEGERS = 2**53
 DOUBLE_DIGITS = 17
+JOINED_CELLS = 1 << 16
 
 _BOOLEANS = ("true", "True", "TRUE", "false", "False", "FALSE")
 _NOT_FINITE = r"-?(?:inf|Inf|Infinity|nan)|NaN"
@@ -22,6 +24,29 @@ _SCIENTIFIC = r"-?(?:\d{1,3}|\d?\.\d{1,18}|\d{2,3}\.\d{1,14})[eE][-+]?0?\d{1,2}"
 _CODE = r"\d+[eE]\d+"
 _MAY_BE_NUMBER = re.compile(rf"\s*(?:[-−]?[\d.,][\d.,'’_\s]*(?:[eE][-+]?\d+)?|{_NOT_FINITE}|)\s*")
 _PLUS, _MINUS, _POINT, _ZERO, _NINE = b"+-.09"
+
+
+def naturals(arrays: Sequence[pa.Array], spelling: Spelling) -> list[tuple[pa.Array, bool]]:
+    """`natural` for columns of one length. Short columns of plain numbers are joined, to share each step's cost."""
+    rows = len(arrays[0]) if arrays else 0
+    at_once = JOINED_CELLS // max(rows, 1)
+    typed: dict[int, tuple[pa.Array, bool]] = {}
+    if min(at_once, len(arrays)) > 4 and spelling.decimal != ",":
+        kinds = list(map(_likely_type, arrays))
+        for kind in ("int64", "double"):
+            positions = (position for position, likely in enumerate(kinds) if likely == kind)
+            while group := list(islice(positions, at_once)):
+                numbers = _exact_numbers(pa.concat_arrays([arrays[position] for position in group]))
+                if numbers is not None and str(numbers.type) == kind:
+                    typed |= {position: (numbers.slice(at * rows, rows), False) for at, position in enumerate(group)}
+    return [typed.get(position) or natural(array, spelling) for position, array in enumerate(arrays)]
+
+
+def _likely_type(array: pa.Array) -> str | None:
+    """A guess from the bytes. "double" is only for a column with a point, which cannot be integers."""
+    if array.null_count == len(array) or not _MAY_BE_NUMBER.fullmatch(first_value(array)):
+        return None
+    return "double" if b"." in spans(array)[0].tobytes() else "int64"
 
 
 def natural(array: pa.Array, spelling: Spelling) -> tuple[pa.Array, bool]:

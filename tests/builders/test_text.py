@@ -36,7 +36,9 @@ def test_any_text_is_cut_as_python_cuts_it(tiny_blocks):
 
     chance = random.Random(0)
     for _ in range(150):
-        pieces = chance.choices(["a", " ", "é", "🙂", "\u2028", "\x0c", "\n", "\n", "\r", "\r\n"], k=chance.randrange(25))
+        pieces = chance.choices(
+            ["a", " ", "é", "🙂", "\u2028", "\x0c", "\n", "\n", "\r", "\r\n"], k=chance.randrange(25)
+        )
         data = "".join(pieces).encode()
         lines = list(io.TextIOWrapper(io.BytesIO(data), "utf-8"))
         assert read(keep_linebreaks=True) == lines
@@ -89,6 +91,14 @@ def test_sides_become_translations(load, tiny_blocks):
     assert list(dataset["translation"]) == [{"en": en, "de": de} for en, de in zip(english, german, strict=True)]
 
 
+@pytest.mark.parametrize("side", ["a\rb\r", "a\r\nb", "a\nb\n\n  \n", "\ufeffa\nb\n".encode("utf-16-le")])
+def test_a_side_as_people_save_it(load, tiny_blocks, side):
+    assert list(load("parallel_text", side, "1\n2\n", columns=["x", "y"])) == [
+        {"x": "a", "y": "1"},
+        {"x": "b", "y": "2"},
+    ]
+
+
 def test_sides_become_columns_and_repeat_in_order(load):
     dataset = load("parallel_text", " a\u00a0\n", "0\n", "b", "1", columns=["text", "label"], strip=True)
     assert list(dataset) == [{"text": "a", "label": "0"}, {"text": "b", "label": "1"}]
@@ -101,7 +111,7 @@ def test_sides_become_columns_and_repeat_in_order(load):
     [
         (["a\n" * 9, "b\n" * 30], {"columns": ["a", "b"]}, DataError, r"0\.txt has 9 lines but .*1\.txt has 30"),
         (["a", ""], {"columns": ["a", "b"]}, DataError, "has 0 lines"),
-        (["a\rb\r", "a\rb\r"], {"columns": ["a", "b"]}, DataError, "CR alone"),
+        (["a\n\nb\n", "a\nb\n"], {"columns": ["a", "b"]}, DataError, "has 3 lines"),
         (["a", "b", "c"], {"columns": ["a", "b"]}, UsageError, "a file for each"),
         (["a", "b"], {}, UsageError, "either languages or columns"),
     ],

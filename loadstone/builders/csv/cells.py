@@ -5,14 +5,15 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from loadstone.builders.blocks import Block, check_utf8, count_lines, line_at
-from loadstone.builders.csv.dialect import Dialect
-from loadstone.builders.csv.layout import Layout, quoting_is_open
+from loadstone.builders.csv.dialect import MAX_COLUMNS, Dialect
+from loadstone.builders.csv.layout import Layout, quoting_is_open, too_wide
 from loadstone.builders.tabular import TableBuilder
 from loadstone.errors import DataError, brief
-from loadstone.features.texts import as_arrow, blank, is_valid
+from loadstone.features.texts import as_arrow, blank, first_value, is_valid, nulled
 from loadstone.fetch.file import File
 
 
@@ -27,10 +28,10 @@ class Cells:
         self._records: np.ndarray | None = None
         """The record that each row came from, once some have been dropped."""
         width = layout.header.width
-        self.columns = self._split(layout.width, width)
+        *self.columns, extra = self._split(layout.width, width)
         if quoting_is_open(self._dialect, self._options):
             self._check_unmerged(layout.width)
-        self._drop_long_rows(width)
+        self._drop_long_rows(extra)
         if self._skip_blank and width > 1:
             self._drop_blank_rows()
 
@@ -46,23 +47,25 @@ class Cells:
     def _error(self, row: int, problem: str) -> DataError:
         return DataError(f"{self._file.name}, {self.locate(row)}: {problem}")
 
-    def _split(self, usual: int, least: int) -> list[pa.Array]:
-        """At least `least` columns. Records without the usual number of cells are parsed apart and merged in."""
+    def _split(self, usual: int, width: int) -> list[pa.Array]:
+        """The `_fitted` columns. Records without the usual number of cells are parsed apart and merged in."""
         columns, odd = _parse(self._data, self._dialect, usual, self._skip_blank)
         if not odd:
-            return _padded(columns, least)
+            return _fitted(columns, width)
         by_width = defaultdict(list)
         for row in odd:
+            if row.actual_columns > MAX_COLUMNS:
+                raise too_wide(f"{self._file.name}, {self.locate(row.number - 1)}")
             by_width[row.actual_columns].append(row)
         count = len(columns[0]) + len(odd)
-        self._check_last_row(odd, count, min(usual, least))
+        self._check_last_row(odd, count, min(usual, width))
         places = [np.array([row.number - 1 for row in rows]) for rows in by_width.values()]
         places.insert(0, np.delete(np.arange(count), np.concatenate(places)))
-        groups = [columns]
-        for width, rows in by_width.items():
-            groups.append(_parse("\n".join(row.text for row in rows).encode(), self._dialect, width, True)[0])
+        groups = [_fitted(columns, width)]
+        for cells, rows in by_width.items():
+            data = "\n".join(row.text for row in rows).encode()
+            groups.append(_fitted(_parse(data, self._dialect, cells, True)[0], width))
         order = as_arrow(np.concatenate(places).argsort(kind="stable"))
-        groups = [_padded(group, max(usual, least, *by_width)) for group in groups]
         return [pa.concat_arrays(pieces).take(order) for pieces in zip(*groups, strict=True)]
 
     def _check_last_row(self, odd: list[csv.InvalidRow], count: int, width: int) -> None:
@@ -91,20 +94,18 @@ class Cells:
                 "Set quoting=3 if quote marks are ordinary text in this file, or quoting=0 if they quote cells.",
             )
 
-    def _drop_long_rows(self, width: int) -> None:
-        extra = [column for column in self.columns[width:] if column.null_count < len(column)]
-        del self.columns[width:]
-        if not extra or not (long := ~np.logical_and.reduce([blank(column) for column in extra])).any():
+    def _drop_long_rows(self, extra: pa.Array) -> None:
+        if extra.null_count == len(extra):
             return
+        long = is_valid(extra)
         if self._options.get("on_bad_lines") == "skip":
             self._keep(~long)
             return
-        row = int(long.argmax())
-        value = next(cell for column in extra if (cell := (column[row].as_py() or "").strip()))
         raise self._error(
-            row,
-            f"the row has more cells than the {width} that are named; the first extra one is {brief(value)}. Quote "
-            "cells that hold the separator, or check sep=, skiprows= and column_names=.",
+            int(long.argmax()),
+            f"the row has more cells than the {len(self.columns)} that are named; the first extra one is "
+            f"{brief(first_value(extra))}. Quote cells that hold the separator, or check sep=, skiprows=, "
+            "column_names= and skipinitialspace=.",
         )
 
     def _drop_blank_rows(self) -> None:
@@ -158,5 +159,8 @@ def _whole(column: pa.ChunkedArray) -> pa.Array:
     return pa.concat_arrays([pa.nulls(0, pa.string()), *column.chunks])
 
 
-def _padded(columns: list[pa.Array], width: int) -> list[pa.Array]:
-    return columns + [pa.nulls(len(columns[0]), pa.string())] * (width - len(columns))
+def _fitted(columns: list[pa.Array], width: int) -> list[pa.Array]:
+    """`width` columns, and one more with the first value that each row has beyond them."""
+    nothing = pa.nulls(len(columns[0]), pa.string())
+    extra = [nulled(column, blank(column)) for column in columns[width:] if column.null_count < len(column)]
+    return [*columns[:width], *[nothing] * (width - len(columns)), pc.coalesce(*extra) if extra else nothing]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 WHITESPACE = r"\s+"
+MAX_COLUMNS = 100_000
 # Arrow takes only one byte as a separator. A block that needs another gets the first of these that it lacks.
 _STAND_INS = bytes(range(0x1F, 0x0D, -1))
 
@@ -47,7 +48,7 @@ class Dialect:
         return len(self.separator.encode()) == 1 and not self.comment and not self.padded
 
     def records(self, data: bytes | bytearray) -> Iterator[Record]:
-        """The records up to the first that is broken, slowly. For a file's first rows."""
+        """The records up to the first that is broken or too wide, slowly. For a file's first rows."""
         grammar, position = _grammar(self), 0
         cells: list[str] = []
         while (cells or position < len(data)) and (match := grammar.cell.match(data, position)):
@@ -56,6 +57,9 @@ class Dialect:
             if match[2] is None:
                 yield Record(cells, position)
                 cells = []
+            elif len(cells) > MAX_COLUMNS:
+                yield Record(cells, position)
+                return
 
     def _unquoted(self, cell: bytes) -> bytes:
         quote = self.quote.encode()
@@ -97,6 +101,11 @@ class Dialect:
     def ends_in_quotes(self, data: bytes | bytearray, start: int = 0) -> bool:
         """Whether the record at `start` is merely unfinished, rather than wrongly quoted."""
         return bool(_grammar(self).unclosed.fullmatch(data, start))
+
+    def ends_in_escape(self, data: bytes | bytearray) -> bool:
+        """Whether the last line end is escaped, and so belongs to a cell."""
+        escape = self.escape.encode()
+        return bool(escape) and data[-2:-1] == escape and (len(data) - len(data[:-1].rstrip(escape))) % 2 == 0
 
     def for_arrow(self, data: bytearray) -> tuple[bytes | bytearray, "Dialect"]:
         """Sound records in a native dialect, on the same lines."""

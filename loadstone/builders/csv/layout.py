@@ -8,14 +8,15 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from loadstone.builders.base import Builder
-from loadstone.builders.csv.dialect import Dialect, Record
+from loadstone.builders.csv.dialect import MAX_COLUMNS, WHITESPACE, Dialect, Record
 from loadstone.builders.header import SAMPLE_ROWS, Header, extent, find_header
 from loadstone.builders.tabular import either
-from loadstone.errors import DataError, UsageError
+from loadstone.errors import DataError, LimitError, UsageError
 from loadstone.fetch.file import File
 
 SEPARATORS = ",;\t|"
 SAMPLE_BYTES = 64 << 10
+SNIFFED_LINES = 16
 QUOTE_NONE = 3
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
@@ -47,7 +48,6 @@ def refuse_other_formats(head: bytes, file: File) -> None:
 def find_dialect(head: bytes, options: Mapping[str, Any], file: File) -> tuple[Dialect, int]:
     """The dialect, and the length of any `sep=` line."""
     declared = _SEPARATOR_LINE.match(head)
-    start = declared.end() if declared else 0
     separator = either(options, "sep", "delimiter") or (declared and declared[1].decode())
     dialect = Dialect(
         "\t" if separator == r"\t" else separator or ("\t" if re.search(r"(?i)\.(tsv|tab)\b", file.path) else ","),
@@ -56,24 +56,25 @@ def find_dialect(head: bytes, options: Mapping[str, Any], file: File) -> tuple[D
         options.get("comment") or "",
         options.get("skipinitialspace", False),
     )
-    _check(dialect)
-    head = head[start:]
     if not separator:
-        dialect = _sniffed(head, dialect)
-    if "skipinitialspace" not in options and _is_padded(head, dialect):
-        dialect = replace(dialect, padded=True)
-    if quoting_is_open(dialect, options) and _quotes_are_text(head, dialect):
-        dialect = replace(dialect, quote="")
-    return dialect, start
+        dialect = replace(dialect, separator=_sniffed(_outline(head, dialect), dialect.separator))
+    _check(dialect)
+    return dialect, declared.end() if declared else 0
 
 
 def find_layout(head: bytes, dialect: Dialect, start: int, builder: Builder, file: File) -> Layout:
     above = builder.options.get("header")
     records = _sample(head[start:], dialect, above if isinstance(above, int) else 0)
+    if records and len(records[-1].cells) > MAX_COLUMNS:
+        raise too_wide(file.name)
     header = find_header([record.cells for record in records], builder, file.name)
     start += records[header.height - 1].end if header.height else 0
     widths = Counter(len(record.cells) for record in records[header.height :] if extent(record.cells))
     return Layout(dialect, header, start, max(widths, key=widths.__getitem__, default=header.width))
+
+
+def too_wide(where: str) -> LimitError:
+    return LimitError(f"{where}: a row has over {MAX_COLUMNS:,} cells, the limit. Check sep= and the file's line ends.")
 
 
 def quoting_is_open(dialect: Dialect, options: Mapping[str, Any]) -> bool:
@@ -87,56 +88,39 @@ def _check(dialect: Dialect) -> None:
         raise UsageError("sep, quotechar, escapechar and comment must differ, and cannot be line ends.")
     if not (dialect.quote + dialect.escape).isascii():
         raise UsageError("quotechar and escapechar must be ASCII characters.")
+    if "\\" in dialect.separator[:-1] and dialect.separator != WHITESPACE:
+        raise UsageError(f"sep is plain text, not a pattern such as {dialect.separator}. Only {WHITESPACE} is special.")
 
 
 def _sample(head: bytes, dialect: Dialect, extra: int = 0) -> list[Record]:
     """The first records: a few dozen that hold something, or fewer where they are long."""
-    records, filled = [], -extra
+    records, filled, late = [], -extra, 0
     for record in dialect.records(head):
         records.append(record)
         filled += bool(extent(record.cells))
-        if filled >= SAMPLE_ROWS or (filled > 3 and record.end > SAMPLE_BYTES):
+        late += record.end > SAMPLE_BYTES // 8
+        if filled >= SAMPLE_ROWS or min(filled, late) > 3:
             break
     return records
 
 
-def _rows(head: bytes, dialect: Dialect, count: int = SAMPLE_ROWS) -> list[list[str]]:
-    rows = (record.cells for record in dialect.records(head))
-    return list(islice(filter(extent, rows), count))
+def _outline(head: bytes, dialect: Dialect) -> list[str]:
+    """The first lines that hold something, with a letter for each quoted cell, which may be long or cut off."""
+    text = head[:SAMPLE_BYTES].decode(errors="replace")
+    if quote := re.escape(dialect.quote):
+        text = re.sub(rf"{quote}(?<![^{SEPARATORS}\r\n].)[^{quote}]*+(?:{quote}{quote}[^{quote}]*+)*+.?", "x", text)
+    lines = (match[0] for match in re.finditer(r"[^\r\n]+", text))
+    return list(islice((line for line in lines if not line.startswith(dialect.comment or "\n")), SNIFFED_LINES))
 
 
-def _sniffed(head: bytes, expected: Dialect) -> Dialect:
-    """The separator that the file's name promises, unless the first rows leave doubt: CleverCSV is slow to start."""
-    first, *rest = _rows(head, expected, 3) or [[]]
-    others = [mark for mark in SEPARATORS if mark != expected.separator and mark.encode() in head[:SAMPLE_BYTES]]
-    fits = len(first) > 1 and all(len(row) == len(first) for row in rest)
-    if not others or (fits and not any(mark in cell for mark in others for cell in first)):
-        return expected
+def _sniffed(lines: list[str], usual: str) -> str:
+    """CleverCSV's choice. Offered a mark that the header lacks, it would split lists such as a|b|c."""
+    marks = [{mark for mark in SEPARATORS if mark in line} for line in lines] or [set()]
+    offered = set.intersection(*marks) or set.union(*marks)
+    if offered <= {usual}:
+        return usual
 
     import clevercsv
 
-    lines = head[:SAMPLE_BYTES].splitlines(keepends=True)[:SAMPLE_ROWS]
-    sample = b"".join(lines).decode(errors="replace")
-    found = clevercsv.Detector().detect(sample, delimiters=[expected.separator, *others])
-    if not found or not found.delimiter:
-        return expected
-    dialect = replace(expected, separator=found.delimiter)
-    split = [len(row) > 1 for row in _rows(head, dialect)]
-    return dialect if any(split[:1]) or sum(split) > len(split) / 2 else expected
-
-
-def _is_padded(head: bytes, dialect: Dialect) -> bool:
-    """Whether a space follows every separator, as in "name, age"."""
-    first = next(iter(_rows(head, dialect, 1)), [])
-    if len(first) < 2 or not first[1].startswith(" "):
-        return False
-    bare = _rows(head, replace(dialect, quote=""), 1)
-    return all(cell.startswith(" ") or not cell for row in bare for cell in row[1:])
-
-
-def _quotes_are_text(head: bytes, dialect: Dialect) -> bool:
-    """Whether the quotes cannot be quoting, while the lines alone make an even table."""
-    length = dialect.sound_length(head)
-    if length == len(head) or dialect.ends_in_quotes(head, length):
-        return False
-    return len({line.count(b"\t") for line in head.splitlines() if line.strip()}) == 1
+    found = clevercsv.Detector().detect("\n".join(lines), delimiters=sorted(offered))
+    return (found and found.delimiter) or usual

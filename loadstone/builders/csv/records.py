@@ -50,7 +50,7 @@ def record_blocks(blocks: Iterable[Block], dialect: Dialect, file: File, encodin
         else:
             held, offset = block
         # Scanning a long record only when it has doubled keeps the time linear.
-        if len(held) < min(2 * scanned, limits.MAX_RECORD_BYTES):
+        if len(held) < min(2 * scanned, limits.MAX_RECORD_BYTES) or dialect.ends_in_escape(held):
             continue
         if length := dialect.sound_length(held):
             data, held = held, held[length:]

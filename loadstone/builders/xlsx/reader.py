@@ -116,6 +116,9 @@ class _Converter:
             cells = [None if _spelt(cell) in absent else cell for cell in cells]
         wanted = self.columns.wanted[name]
         as_text = wanted is not None and (not isinstance(wanted, Value) or "string" in wanted.dtype)
+        if isinstance(wanted, Value) and wanted.dtype.startswith(("date", "time")):
+            # Cast as a number, a day's serial would be taken for ticks since 1970.
+            as_text = any(type(cell) in (int, float) for cell in cells)
         if not as_text and (array := _own_type(cells)) is not None:
             return array, False
         missing = {None, *self.columns.spelling.missing}

@@ -29,7 +29,7 @@ def open_sheet(file: File, choice: str | int | None) -> Any:
         _check_size(data, file)
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             if choice is not None:
-                return workbook.get_sheet_by_name(_sheet_name(workbook.sheet_names, choice, file))
+                return _sheet(workbook, _sheet_name(workbook.sheet_names, choice, file))
             shown = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
             names = [sheet.name for sheet in workbook.sheets_metadata if (sheet.typ, sheet.visible) == shown]
             return _only_sheet(workbook, names, file)
@@ -38,6 +38,10 @@ def open_sheet(file: File, choice: str | int | None) -> Any:
         if data.startswith(_OLD_OR_ENCRYPTED):
             advice = "It has a password or is in the old .xls format: save it again as plain .xlsx."
         raise DataError(f"{file.name} cannot be read as an xlsx workbook ({error}). {advice}") from None
+
+
+def _sheet(workbook: Any, name: str) -> Any:
+    return workbook.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _sheet_name(names: list[str], choice: str | int, file: File) -> str:
@@ -50,7 +54,7 @@ def _sheet_name(names: list[str], choice: str | int, file: File) -> str:
 
 def _only_sheet(workbook: Any, names: list[str], file: File) -> Any:
     """A few lines of notes in one column, beside a longer and wider table, do not count."""
-    filled = [sheet for sheet in map(workbook.get_sheet_by_name, names) if sheet.height]
+    filled = [sheet for name in names if (sheet := _sheet(workbook, name)).height]
     if not filled:
         raise DataError(f"{file.name} has no visible sheet that holds anything.")
     *others, table = sorted(filled, key=lambda sheet: sheet.width)
