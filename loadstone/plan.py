@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def is_url(location: str) -> bool:
-    return re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", location) is not None
+    return "://" in location and re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", location) is not None
 
 
 def redact(location: str) -> str:
@@ -61,9 +61,15 @@ class ColumnRules(NamedTuple):
     """A regular expression searched in each file's path. Its named groups become text columns."""
     constants: tuple[tuple[str, str | None], ...] = ()
     rename: tuple[tuple[str, str], ...] = ()
+    join: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Each new column, and the text columns that it replaces, with a space between them."""
+    split: tuple[tuple[str, str], ...] = ()
+    """Each text column that becomes a list, and what separates its items."""
     where: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """Keep the rows in which each of these columns, as text, is one of its values."""
     drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] | None = None
+    """Leave out every column but these."""
     row_number: str | None = None
     """The column that counts a source's rows from zero."""
 

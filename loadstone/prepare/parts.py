@@ -12,6 +12,7 @@ from loadstone.features import Features
 from loadstone.features.infer import observe, settled, unify, widens_exactly
 from loadstone.fetch.fetcher import Fetcher
 from loadstone.plan import Plan, redact
+from loadstone.prepare.joining import joined
 from loadstone.prepare.reading import PartReader
 from loadstone.store.entries import Entry, open_or_build
 from loadstone.store.files import ArrowFile
@@ -67,6 +68,7 @@ class PartBuilder(NamedTuple):
         source = self.plan.sources[task.source]
         reader = PartReader(builder_class(self.plan.builder), source, task.features)
         chunks = _counted(reader.chunks(self.fetcher.files(source.parts[task.part].inputs), task.first_row), on_rows)
+        chunks = joined(chunks)
         with Writer(self.fetcher.cache, task.key, self.durable) as writer:
             if task.features is not None:
                 for chunk in chunks:

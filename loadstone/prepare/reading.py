@@ -13,6 +13,7 @@ from loadstone.features.convert import convert_table, match_names
 from loadstone.features.misfit import Misfit
 from loadstone.fetch.file import File
 from loadstone.plan import ColumnRules, Source
+from loadstone.prepare.joining import Joined
 from loadstone.prepare.rules import apply_rules, wanted_in_files
 
 
@@ -33,6 +34,8 @@ class PartReader:
         try:
             return convert_table(chunk.table, features, self.builder.spelling)
         except Misfit as misfit:
+            for member in chunk.members if isinstance(chunk, Joined) else ():
+                self.convert(member, features)
             raise DataError(misfit.describe(self._place(chunk, misfit))) from None
         except DataError as error:
             raise type(error)(f"{chunk.file.name}: {error}") from None

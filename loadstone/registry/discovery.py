@@ -21,6 +21,8 @@ FORMATS = {
     "tsv": "csv",
     "xlsx": "xlsx",
     "xlsm": "xlsx",
+    "conll": "conll",
+    "conllu": "conllu",
     "txt": "text",
 }
 KEYWORDS = {
@@ -52,7 +54,7 @@ class Layout(NamedTuple):
 
 def plain_name(path: str) -> str:
     """A path without the suffixes of compression and of an archive: `a.csv` for `a.csv.gz` and `a.csv.zip`."""
-    return _ARCHIVE.sub("", _COMPRESSION.sub("", path))
+    return path if path.rpartition(".")[2] in FORMATS else _ARCHIVE.sub("", _COMPRESSION.sub("", path))
 
 
 def extension(path: str) -> str:
@@ -66,7 +68,7 @@ def format_of(path: str) -> str | None:
 
 
 def is_archive(path: str) -> bool:
-    return _ARCHIVE.search(_COMPRESSION.sub("", path)) is not None
+    return path.rpartition(".")[2] not in FORMATS and _ARCHIVE.search(_COMPRESSION.sub("", path)) is not None
 
 
 def is_hidden(path: str) -> bool:

@@ -179,6 +179,12 @@ def test_errors_name_the_file_and_its_physical_line(load, text, options, message
         load("" if "field" in options else GOOD, text, **options)
 
 
+def test_a_misfit_among_many_small_files_names_its_own(load):
+    files = ['{"a": 1}\n{"a": 2}'] * 5
+    with pytest.raises(DataError, match=r"/5\.json, line 2, column 'a'"):
+        load(*files, '{"a": 1}\n{"a": 300}', *files, features={"a": Value("int8")})
+
+
 def test_an_unknown_option_gets_a_suggestion(load):
     with pytest.raises(UsageError, match="'field'"):
         load("{}", feild="data")

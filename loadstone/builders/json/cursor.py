@@ -14,6 +14,7 @@ from loadstone.builders.json.scan import Marks, Positions, Scanner
 from loadstone.builders.json.source import MAX_DEPTH, Source
 from loadstone.errors import DataError
 
+GLANCE_BYTES = 16 << 10
 _SPACE = re.compile(rb"[ \t\r\n]*")
 _WORD = re.compile(rb'[^\s,\[\]{}"]*')
 
@@ -39,7 +40,7 @@ class Cursor:
 
     def peek(self) -> bytes:
         """Pass any white space and give the next byte, or none at the end."""
-        while self._fill(1, self.step):
+        while self._fill(1, min(self.step, GLANCE_BYTES)):
             self._drop(_length(_SPACE, self.data))
             if self.data:
                 break

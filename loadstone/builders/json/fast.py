@@ -35,6 +35,7 @@ class Parser:
         leaves = list(_leaves({field.name: feature_of(field.type) for field in schema or ()}))
         goals = dict(_leaves(dict(declared)))
         self.width = len(leaves)
+        self.has_floats = any(leaf == Value("float64") for _, leaf in leaves)
         # Arrow cannot keep a value's text, and as text 2 differs from 2.0.
         self.exact = not (
             any(isinstance(leaf, Json) for _, leaf in (*goals.items(), *leaves))
@@ -58,14 +59,14 @@ class Parser:
             return None
         if piece.commas is not None and table.num_rows != len(piece.commas) + 1:
             return None
-        return None if _may_have_rounded(table, text) else table
+        return None if parser.has_floats and _may_have_rounded(table, text) else table
 
 
 def _read(text: bytearray, schema: pa.Schema) -> pa.Table:
     options = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
     # Arrow ends its blocks at line ends, which is only right for one record a line, each shorter than a block.
     line_end = text.find(b"\n", 0, ARROW_BLOCK_BYTES // 4)
-    if text[: max(line_end, 0)].rstrip().endswith(b"}"):
+    if len(text) > ARROW_BLOCK_BYTES and text[: max(line_end, 0)].rstrip().endswith(b"}"):
         try:
             return _read_in_blocks(text, ARROW_BLOCK_BYTES, options).combine_chunks()
         except pa.ArrowInvalid as error:
