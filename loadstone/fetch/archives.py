@@ -66,7 +66,7 @@ class _Walk:
         if file.local_path:
             read_at, size = partial(read_file_at, file.local_path), partial(os.path.getsize, file.local_path)
         if kind == "tar":
-            members = tar_members(file.name, read_at, size)
+            members = tar_members(file.name, read_at, size, self._budget)
         else:
             is_remote = depth == 1 and not file.local_path
             archive = open_zip(file.name, file.open() if is_remote else buffered(Window(read_at, size)))
@@ -76,6 +76,8 @@ class _Walk:
             members = zip_members(file.name, archive, self._budget)
         try:
             for member in self._select(file.name, members, plain_path(patterns[0]) if patterns else None):
+                if member.open is None:
+                    raise DataError(f"{file.name}/{member.path} is a link, which is never followed. Name its target.")
                 inner = File(f"{file.name}/{member.path}", member.path, member.open, None, file.input_index)
                 yield from self.files(inner, patterns[1:], depth)
         finally:
@@ -91,6 +93,8 @@ class _Walk:
         for member in members:
             path = _normal(member.path)
             if path != wanted and (_LITTER.search(path) or (not pattern and _NOT_DATA.search(path))):
+                continue
+            if member.open is None and wanted == "**":
                 continue
             if path != wanted and not matches(path):
                 passed += [path] * (len(passed) < MAX_NAMES_KEPT)

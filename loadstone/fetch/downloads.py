@@ -15,6 +15,7 @@ from loadstone.store.records import hash_file, key_of
 SHELF = "downloads"
 PINS = "pins"
 LISTINGS = "listings"
+_PROTOCOLS = {"http", "https", "s3", "gs", "gcs", "az", "abfs", "hf"}
 
 
 class Pin(NamedTuple):
@@ -33,9 +34,17 @@ class Pin(NamedTuple):
         return Identity(self.digest, self.size)
 
 
+def options_for(url: str, storage_options: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Options are given either as they are, or under the name of their protocol."""
+    protocol = url.partition("://")[0].lower()
+    if protocol in storage_options or storage_options.keys() & _PROTOCOLS:
+        return dict(storage_options.get(protocol, {}))
+    return storage_options
+
+
 def url_key(resource: Resource, storage_options: Mapping[str, Any]) -> str:
     """A bare URL has another key than a spec's, so that following its changes never moves a spec's pin."""
-    options = storage_options.get(resource.location.partition("://")[0], storage_options)
+    options = options_for(resource.location, storage_options)
     endpoint = options.get("endpoint_url") or (options.get("client_kwargs") or {}).get("endpoint_url")
     return key_of(resource.location, resource.revalidate, endpoint)
 

@@ -100,9 +100,9 @@ class Fetcher:
     def glob(self, url: str) -> list[tuple[str, int]]:
         """The location and size of each file that an fsspec URL names: a file, a folder or a pattern."""
         from loadstone.fetch import cloud
-        from loadstone.fetch.origins import Origin, TransientError, options_for
+        from loadstone.fetch.origins import Origin, TransientError
 
-        origin = Origin(url, options_for(url, self.storage_options))
+        origin = Origin(url, downloads.options_for(url, self.storage_options))
         key = self._key(Resource(url))
         try:
             if settings.offline():

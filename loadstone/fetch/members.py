@@ -1,4 +1,4 @@
-"""List the regular files in a zip or tar. Nothing is ever extracted, so a member's name is only a name."""
+"""List the files in a zip or tar. Nothing is ever extracted, so a member's name is only a name."""
 
 import os
 import re
@@ -28,7 +28,8 @@ _ENCRYPTED = 0x1
 
 class Member(NamedTuple):
     path: str
-    open: Opener
+    open: Opener | None
+    """None for a link, which is never followed."""
 
 
 def plain_path(path: str) -> str:
@@ -53,8 +54,8 @@ def zip_members(name: str, archive: zipfile.ZipFile, budget: Budget) -> Iterator
     for entry in archive.infolist():
         path = plain_path(entry.filename.replace("\\", "/"))
         is_link = entry.external_attr >> 28 == 0xA
-        if path and not path.endswith("/") and not is_link:
-            yield Member(path, partial(_open_zipped, f"{name}/{path}", archive, entry))
+        if path and not path.endswith("/"):
+            yield Member(path, None if is_link else partial(_open_zipped, f"{name}/{path}", archive, entry))
 
 
 def _open_zipped(name: str, archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> BinaryIO:
@@ -84,10 +85,11 @@ class _Headers(Window):
         return data
 
 
-def tar_members(name: str, read_at: ReadAt, size: Callable[[], int]) -> Iterator[Member]:
+def tar_members(name: str, read_at: ReadAt, size: Callable[[], int], budget: Budget) -> Iterator[Member]:
     """Ends only once all of the archive has been read, so that the checksums around it are checked."""
     headers: Any = _Headers(read_at, size)
     start: int | None = 0
+    spans: dict[str, tuple[int, int]] = {}
     while start is not None:
         headers.seek(start, os.SEEK_SET)
         try:
@@ -98,9 +100,15 @@ def tar_members(name: str, read_at: ReadAt, size: Callable[[], int]) -> Iterator
                     raise DataError(f"{name} holds the sparse file {entry.name!r}. Unpack the archive first.")
                 if entry.size < 0:
                     raise damaged(name, f"{entry.name!r} has a negative size")
-                if entry.isreg():
-                    path = plain_path(entry.name)
-                    yield Member(path, partial(_open_slice, f"{name}/{path}", read_at, entry.offset_data, entry.size))
+                path = plain_path(entry.name)
+                # A hard link is how tar stores the second of two files that share their bytes.
+                if entry.isreg() or (entry.islnk() and plain_path(entry.linkname) in spans):
+                    span = (entry.offset_data, entry.size) if entry.isreg() else spans[plain_path(entry.linkname)]
+                    spans[path] = span
+                    budget.spend(span[1] if entry.islnk() else 0)
+                    yield Member(path, partial(_open_slice, f"{name}/{path}", read_at, *span))
+                elif entry.issym() or entry.islnk():
+                    yield Member(path, None)
         except OverflowError:
             raise LimitError(f"{name} has a header of over {MAX_TAR_HEADER_BYTES:,} bytes, the limit.") from None
         except (tarfile.TarError, RecursionError) as error:

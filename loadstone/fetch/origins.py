@@ -7,8 +7,12 @@ from urllib.parse import quote, unquote, urlsplit
 
 from loadstone import settings
 from loadstone.errors import DownloadError, UsageError
+from loadstone.fetch.downloads import options_for
 from loadstone.plan import Resource, is_url, redact
 from loadstone.store.records import key_of
+
+TO_THE_END = 1 << 62
+"""As a `stop`: all the rest, but asked for as a range."""
 
 
 class TransientError(DownloadError):
@@ -101,12 +105,6 @@ def origins_of(resource: Resource, storage_options: Mapping[str, Any]) -> list[O
             trusted = not resource.anonymous and host_of(url) == host_of(resource.location)
             origins.append(Origin(url, options_for(url, storage_options) if trusted else {}, resource.anonymous))
     return origins
-
-
-def options_for(url: str, storage_options: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Options are given either as they are, or under the name of their protocol."""
-    options: Mapping[str, Any] = storage_options.get(url.partition("://")[0].lower(), storage_options)
-    return options
 
 
 def host_of(location: str) -> str:

@@ -7,7 +7,7 @@ import time
 import xxhash
 
 from loadstone.errors import DownloadError
-from loadstone.fetch.origins import ChangedError, Origin, Reply, TransientError
+from loadstone.fetch.origins import TO_THE_END, ChangedError, Origin, Reply, TransientError
 from loadstone.fetch.streams import BLOCK_BYTES, BUFFER_BYTES
 
 ATTEMPTS = 5
@@ -125,6 +125,9 @@ class Remote:
             start = 0
         elif self._lazy:
             stop = offset + max(count, BUFFER_BYTES, min(offset - self._run_start, MAX_RANGE_BYTES))
+        elif not (self._checked or self.connections):
+            # The answer to a range states the size twice, which exposes a Content-Length that is too small.
+            stop = TO_THE_END
         self._reply = reply = self.origin.get(start, stop, self.version)
         self.connections += 1
         is_empty = reply.start == reply.stop

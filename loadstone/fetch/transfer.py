@@ -3,7 +3,6 @@
 import os
 import shutil
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from queue import SimpleQueue
@@ -30,9 +29,8 @@ CONNECTIONS_PER_HOST = 3
 RESTARTS = 3
 MAX_CHECKPOINT_BYTES = 16 << 20
 
-_slots: defaultdict[tuple[int, str], threading.Semaphore] = defaultdict(
-    lambda: threading.Semaphore(CONNECTIONS_PER_HOST)
-)
+_slots: dict[tuple[int, str], threading.Semaphore] = {}
+"""By process and host, since a forked child must not inherit slots that are taken."""
 
 
 class Batch:
@@ -113,8 +111,9 @@ class Download(NamedTuple):
     def run(self, origins: Sequence[Origin]) -> Pin:
         errors = []
         for origin in origins:
+            slots = _slots.setdefault((os.getpid(), origin.host), threading.Semaphore(CONNECTIONS_PER_HOST))
             try:
-                with _slots[os.getpid(), origin.host], self.cache.writing():
+                with slots, self.cache.writing():
                     return self._from(origin)
             except DownloadError as error:
                 errors.append(error)

@@ -17,9 +17,9 @@ import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
-from loadstone.errors import DownloadError
-from loadstone.fetch.compression import decompress
-from loadstone.fetch.origins import BusyError, Origin, Reply, TransientError, path_of
+from loadstone.errors import DownloadError, LoadstoneError, UsageError, some
+from loadstone.fetch.compression import Budget, decompress
+from loadstone.fetch.origins import TO_THE_END, BusyError, Origin, Reply, TransientError, path_of
 from loadstone.fetch.streams import BLOCK_BYTES, Blocks, BlockStream, buffered
 from loadstone.version import __version__
 
@@ -41,6 +41,11 @@ def _connections(pid: int) -> HTTPAdapter:
 class _Session(requests.Session):
     def __init__(self, origin: Origin) -> None:
         super().__init__()
+        if unknown := sorted(origin.options.keys() - {"headers"}):
+            raise UsageError(
+                f"{origin.name}: the only storage option for HTTP is 'headers', not {some(unknown)}. "
+                "Put those of another protocol under its name, as in {'s3': {...}}."
+            )
         self._anonymous = origin.anonymous
         self._private: Mapping[str, str] = origin.options.get("headers") or {}
         self.headers.update({"User-Agent": USER_AGENT, "Accept-Encoding": "identity", **self._private})
@@ -61,17 +66,15 @@ class _Session(requests.Session):
 def get(origin: Origin, start: int, stop: int | None, version: str | None) -> Reply:
     headers = {}
     if start or stop:
-        headers["Range"] = f"bytes={start}-{stop - 1 if stop else ''}"
+        headers["Range"] = f"bytes={start}-{stop - 1 if stop and stop != TO_THE_END else ''}"
         if version:
             headers["If-Range"] = version
     response = _request(origin, "GET", headers, TIMEOUT_SECONDS)
-    if not _encoding(response):
-        return _reply(origin, response, start)
-    if response.status_code != 200:
-        # The range is of the bytes in transit, and cannot be decoded by itself.
+    # A range of compressed bytes cannot be decoded by itself, and refusing the first byte need not mean an empty file.
+    if (response.status_code != 200 and _encoding(response)) or (response.status_code == 416 and not start):
         response.close()
         response = _request(origin, "GET", {}, TIMEOUT_SECONDS)
-    return _decoded(origin, response) if _encoding(response) else _reply(origin, response, 0)
+    return _decoded(origin, response) if _encoding(response) else _reply(origin, response, start)
 
 
 def probe(origin: Origin) -> Reply:
@@ -137,12 +140,14 @@ def _decoded(origin: Origin, response: requests.Response) -> Reply:
 
     def read(count: int) -> bytes:
         with _explained(origin):
-            return stream.read(count) or b""
+            block = stream.read(count) or b""
+        budget.spend(len(block))
+        return block
 
     if _encoding(response) not in response.raw.CONTENT_DECODERS:
         response.close()
         raise DownloadError(f"{origin.name}: the server sent the unknown encoding {_encoding(response)!r}.")
-    stream = BlockStream(blocks())
+    stream, budget = BlockStream(blocks()), Budget(origin.name, response.raw.tell)
     return Reply(read, response.close, 0, None, None, _version(response.headers))
 
 
@@ -178,6 +183,8 @@ def _timestamp(text: str) -> float | None:
 def _explained(origin: Origin) -> Iterator[None]:
     try:
         yield
+    except LoadstoneError:
+        raise
     except requests.TooManyRedirects:
         raise DownloadError(f"{origin.name}: the server redirects in a loop.") from None
     except ValueError:
