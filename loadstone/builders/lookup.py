@@ -17,6 +17,8 @@ from loadstone.errors import NotFoundError, SpecError, suggest
 ENTRY_POINT_GROUP = "loadstone.builders"
 BUILT_IN = {
     "arrow": "ArrowBuilder",
+    "conll": "ConllBuilder",
+    "conllu": "ConlluBuilder",
     "csv": "CsvBuilder",
     "json": "JsonBuilder",
     "parallel_text": "ParallelTextBuilder",
