@@ -24,6 +24,10 @@ class DatasetInfo:
     citation: str = ""
     homepage: str = ""
     license: str = ""
+    status: str = ""
+    """What is known against the source: that it has moved, was withdrawn or may not answer."""
+    hidden: dict[str, list[str]] = field(default_factory=dict)
+    """For each split, the columns whose values the publisher withholds. They hold placeholders."""
     features: Features | None = None
     builder_name: str | None = None
     dataset_name: str | None = None

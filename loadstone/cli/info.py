@@ -44,6 +44,8 @@ def _record(info: DatasetInfo) -> dict[str, Any]:
         "homepage": info.homepage,
         "license": info.license,
         "citation": info.citation,
+        "status": info.status,
+        "hidden": info.hidden,
         "config": info.config_name,
         "params": info.params,
         "splits": {name: split.num_examples for name, split in info.splits.items()},
@@ -62,6 +64,8 @@ def _echo_info(info: DatasetInfo, configs: list[str]) -> None:
     facts = {
         "licence": info.license or "not stated",
         "homepage": info.homepage,
+        "status": info.status,
+        "hidden": "; ".join(f"{name} withholds {' and '.join(columns)}" for name, columns in info.hidden.items()),
         "configs": ", ".join(configs[:CONFIGS_SHOWN]) + rest if len(configs) > 1 else "",
         "config": info.config_name,
         "files": f"{counted(len(files), 'file')}, {byte_size(info.download_size)}, {locked:,} locked",

@@ -102,7 +102,17 @@ def choose(
         words = [name] if name else []
         words += ["-".join(map(str, keywords.values()))] if keywords else []
         call = working_call([config] if config else configs, path, ".".join(map(str, words)))
-        raise UsageError(f"{path}: {error} For example: {call}") from None
+        reason = _why_absent(configs[0].body.get("absent", {}), words)
+        raise UsageError(f"{path}: {reason or error} For example: {call}") from None
+
+
+def _why_absent(reasons: Mapping[str, str], words: list[str]) -> str | None:
+    """What the spec says of a config that people ask for, and that it does not have."""
+    from fnmatch import fnmatchcase
+
+    name = ".".join(map(str, words))
+    found = (reason for pattern, reason in reasons.items() if fnmatchcase(name, pattern))
+    return next((f"the config {brief(name)} does not exist. {reason.strip()}" for reason in found), None)
 
 
 def working_call(configs: list[Config], path: str, wanted: str = "") -> str:

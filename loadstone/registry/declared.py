@@ -42,13 +42,16 @@ def declared_feature(declared: Any) -> Feature:
     return features.Value(declared)
 
 
-def column_rules(columns: Mapping[str, Any]) -> ColumnRules:
+def column_rules(columns: Mapping[str, Any], declared: Mapping[str, Any] | None = None) -> ColumnRules:
     return ColumnRules(
         captures=columns.get("captures"),
         constants=tuple(columns.get("constants", {}).items()),
         rename=tuple(columns.get("rename", {}).items()),
+        join=tuple((column, tuple(pieces)) for column, pieces in columns.get("join", {}).items()),
+        split=tuple(columns.get("split", {}).items()),
         where=tuple((column, tuple(listed(values))) for column, values in columns.get("where", {}).items()),
         drop=tuple(listed(columns.get("drop", []))),
+        keep=tuple(declared) if declared and columns.get("others") == "drop" else None,
         row_number=columns.get("row_number"),
     )
 

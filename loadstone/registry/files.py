@@ -26,8 +26,16 @@ class Entry(NamedTuple):
 def entries_of(source: Any) -> Iterator[Entry]:
     for file in listed(source):
         file = file if isinstance(file, Mapping) else {"url": file}
-        for url in listed(file["url"]):
+        for url in (each for pattern in listed(file["url"]) for each in numbered(pattern)):
             yield Entry(url, listed(file.get("member", [])), listed(file.get("mirrors", [])), file.get("manual"))
+
+
+def numbered(url: str) -> list[str]:
+    """A URL with each number of its `{1..12}` in turn. `{000..127}` pads them, as a shell does."""
+    if not (found := re.search(r"\{([0-9]{1,5})\.\.([0-9]{1,5})\}", url)) or int(found[1]) > int(found[2]):
+        return [url]
+    width = len(found[1]) if found[1].startswith("0") else 0
+    return [url.replace(found[0], str(number).zfill(width)) for number in range(int(found[1]), int(found[2]) + 1)]
 
 
 class Locator:

@@ -117,7 +117,7 @@ class Request(NamedTuple):
         return Source(
             parts=tuple(map(Part, groups, counts)),
             options=self.body.get("options", {}) | own.get("options", {}),
-            columns=column_rules(self.body.get("columns", {}) | own.get("columns", {})),
+            columns=column_rules(self.body.get("columns", {}) | own.get("columns", {}), self.body.get("features")),
             rows=None if rows is None else total(rows),
         )
 
@@ -125,6 +125,8 @@ class Request(NamedTuple):
         body = self.body
         return DatasetInfo(
             **{key: body.get(key, "").strip() for key in ("description", "citation", "homepage", "license")},
+            status=body.get("status", "").strip(),
+            hidden={name: columns for name, columns in body.get("hidden", {}).items() if name in body["splits"]},
             features=declared_features(body["features"]) if "features" in body else None,
             builder_name=body["builder"],
             dataset_name=self.spec.name,
