@@ -43,7 +43,7 @@ class Finder:
         given = data_files if isinstance(data_files, Mapping) else {"train": data_files}
         if not given:
             raise UsageError("data_files is empty. Give a path, a list of paths, or a mapping from splits to paths.")
-        splits = {}
+        splits: dict[str, list[Entry]] = {}
         claims: dict[object, tuple[str, str, str]] = {}
         for key, value in given.items():
             split = _split_name(key)

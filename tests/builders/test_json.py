@@ -158,6 +158,10 @@ GOOD = lines({"a": number} for number in range(30))
         (GOOD + '\n{"a": 1,}\n' + GOOD, {}, "line 32: invalid JSON"),
         (GOOD.replace("\n", "\r\n") + "{'a': 1}\r\n", {}, "line 31: invalid JSON"),
         (GOOD + '{"a": 1\n' + GOOD, {}, "line 31: .*incomplete"),
+        ("```json\n" + GOOD + "```", {}, "line 1: .*Markdown code fence"),
+        (GOOD + "// exported today\n" + GOOD, {}, "line 31: .*comment"),
+        (GOOD + '{"a": None}', {}, "line 31: .*Python's spelling"),
+        ('[{"a": 1},]', {}, "line 1: .*comma before (a|the) closing bracket"),
         (GOOD + '{"a": "cut', {}, "line 31: .*cut short"),
         ('[\n{"a": 1},\n{"a": 2}', {}, "line 3: .*cut short"),
         ('[\n{"a": 1}\n{"a": 2}]', {}, "line 3: .*(comma|delimiter)"),
@@ -211,9 +215,13 @@ def test_deep_values_can_be_declared_as_json(load):
     assert load(text, features={"a": Json()})[0] == json.loads(text)
 
 
-def test_a_record_past_the_limit_is_refused(tmp_path, monkeypatch):
+def test_only_a_record_past_the_limit_is_refused(tmp_path, monkeypatch):
     shrink_blocks(monkeypatch, 1000)
     monkeypatch.setattr(blocks, "MAX_RECORD_BYTES", 5000)
+    records = [{"a": letter * size} for letter, size in zip("abcd", (4000, 9, 1100, 4500), strict=True)]
+    for text in (lines(records), json.dumps(records)):
+        (tmp_path / "data.json").write_text(text)
+        assert list(load_dataset(tmp_path / "data.json", split="train")) == records
     (tmp_path / "data.json").write_text(GOOD + lines([{"a": "x" * 9000}]))
     with pytest.raises(LimitError, match="line 31: a record is longer than the limit"):
         load_dataset(tmp_path / "data.json")

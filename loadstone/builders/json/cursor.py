@@ -1,7 +1,8 @@
 """Move forward through JSON text of any size, taking whole values a few megabytes at a time."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ class Cursor:
     def peek(self) -> bytes:
         """Pass any white space and give the next byte, or none at the end."""
         while self._fill(1, min(self.step, GLANCE_BYTES)):
-            self._drop(_length(_SPACE, self.data))
+            self._drop(_matched(_SPACE, self.data))
             if self.data:
                 break
         return bytes(self.data[:1])
@@ -75,7 +76,7 @@ class Cursor:
         more = self.peek() != closer
         while more:
             if self.peek() in (b"", b",", closer):
-                raise self._expected("a value")
+                raise self._expected("a value, with no comma before a closing bracket")
             yield self._run()
             if more := self.peek() != closer:
                 self._pass(b",", f"a comma or {closer.decode()}")
@@ -93,13 +94,18 @@ class Cursor:
     def value(self) -> Any:
         return decode(self.source, self.text(), self.depth)[0]
 
-    def text(self) -> Block:
-        """The next value's text, however long."""
-        return self._take(self._value_end(keep=True))
+    def text(self, scout: Callable[[], "Cursor"] | None = None) -> Block:
+        """The next value's text. A `scout` at the same place measures a huge one, so that refusing it takes no room."""
+        limit = blocks.MAX_RECORD_BYTES
+        length = self._length(limit // 4 if scout else limit, keep=True) or (scout and scout()._length(limit, False))
+        if not length:
+            raise record_too_large(self.source.file, self.source.encoding, self.offset)
+        return self.bytes_at(self.offset, length)
 
     def skip(self) -> None:
         """Pass the next value in bounded memory. Only its brackets and quotes are looked at."""
-        self._drop(self._value_end(keep=False))
+        self.peek()
+        self.skip_to(self.offset + self._length(math.inf, keep=False))
 
     def _last_end(self) -> int:
         """Where the last whole value of the top level ends, or 0."""
@@ -126,10 +132,11 @@ class Cursor:
         end = int(commas[-1]) if end is None else end
         return Run(self._take(end), commas[commas < end])
 
-    def _value_end(self, keep: bool) -> int:
+    def _length(self, limit: float, keep: bool) -> int:
+        """The length of the next value, or 0 if that is over `limit`. Without `keep`, the buffer moves along it."""
         if self.peek() not in (b"{", b"[", b'"'):
             self._fill(blocks.BLOCK_BYTES)
-            if not (length := _length(_WORD, self.data)):
+            if not (length := _matched(_WORD, self.data)):
                 raise self._expected("a value")
             return length
         start, head = self.offset, None
@@ -137,13 +144,13 @@ class Cursor:
             ends = marks.ends()
             deep = marks.first(marks.depths > MAX_DEPTH - self.depth)
             if ends.size and (deep is None or ends[0] < deep):
-                return int(ends[0])
+                return self.offset + int(ends[0]) - start
             head = head or Block(self.data[: blocks.BLOCK_BYTES], start)
-            if deep is not None or scanned > blocks.MAX_RECORD_BYTES:
+            if deep is not None or self.offset + scanned - start > limit:
                 check_start(self.source, head)
-                if deep is not None:
-                    raise self.source.too_deep(self.offset + deep)
-                raise record_too_large(self.source.file, self.source.encoding, start)
+                if deep is None:
+                    return 0
+                raise self.source.too_deep(self.offset + deep)
         assert head
         check_start(self.source, head)
         raise self.source.cut_short(self.offset + len(self.data) - 1)
@@ -199,6 +206,6 @@ class Cursor:
         return self.source.error(self.offset, f"invalid JSON at {near!r}: expected {description}.")
 
 
-def _length(pattern: re.Pattern[bytes], data: bytearray) -> int:
+def _matched(pattern: re.Pattern[bytes], data: bytearray) -> int:
     match = pattern.match(data)
     return match.end() if match else 0

@@ -21,6 +21,13 @@ _DECODER = msgspec.json.Decoder()
 _ESCAPED_COLON = re.compile(rb"\\u003[aA]")
 # Between records, files that were joined have byte order marks, and JSON text sequences have record separators.
 _GAP = re.compile("[ \t\r\n\ufeff\x1e]*")
+_TRAILING_COMMA = re.compile(r",\s*[\]}]")
+_NOT_JSON = {
+    ("<",): "this is HTML or XML, not JSON. Was a web page saved in its place?",
+    ("```",): "this is a Markdown code fence, not JSON. Remove the lines that start with ```.",
+    ("//", "/*", "#"): "invalid JSON: remove the comment, as JSON has none.",
+    ("'", "True", "False", "None"): "invalid JSON: this is Python's spelling. Write the file with json.dumps, not str.",
+}
 MAX_DIGITS = 4300
 
 
@@ -135,8 +142,12 @@ def _syntax_error(source: Source, offset: int, text: str, start: int, error: jso
         return offset + len(text[:position].encode(errors="surrogateescape"))
 
     position = error.pos
-    if text.startswith("<", start):
-        return source.error(offset_of(start), "this is HTML or XML, not JSON. Was a web page saved in its place?")
+    if problem := next((problem for mark, problem in _NOT_JSON.items() if text.startswith(mark, position)), None):
+        return source.error(offset_of(position), problem)
+    # Python points at the comma from 3.13 on, and before that at the bracket.
+    comma = _TRAILING_COMMA.match(text, max(text.rfind(",", start, position + 1), start))
+    if comma and position < comma.end():
+        return source.error(offset_of(comma.start()), "invalid JSON: remove the comma before the closing bracket.")
     if error.msg.startswith("Unterminated") or not text[position:].strip():
         return source.cut_short(offset_of(len(text.rstrip()) - 1))
     if text[position - 1 : position + 1] in ("\n{", "\r{") and position > start and text[start] == "{":

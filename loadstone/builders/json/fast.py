@@ -83,10 +83,8 @@ def _read_in_blocks(text: bytearray, size: int, options: Any = None) -> pa.Table
 def _sampled(text: bytearray) -> pa.Schema:
     """The types of the first few records."""
     if len(text) > SAMPLE_BYTES:
-        for window in (text[:SAMPLE_BYTES], text):
-            if (ends := next((ends for marks in scan(window) if (ends := marks.ends()).size), None)) is not None:
-                text = text[: ends[-1 if window is not text else 0]]
-                break
+        head = [end for marks in scan(text[:SAMPLE_BYTES]) for end in marks.ends()[-1:]]
+        text = text[: head[-1] if head else next((end for marks in scan(text) for end in marks.ends()), len(text))]
     if text.count(b"{") * text.count(b":") > MAX_CELLS:
         raise pa.ArrowInvalid("Too many keys to infer their types.")
     kind = _plain(pa.struct(_read_in_blocks(text, len(text)).schema), 0)

@@ -34,7 +34,7 @@ class LargeRecord:
     def columns(self, wanted: Mapping[str, Feature]) -> dict[str, pa.Array]:
         """The members of the record, which is an object."""
         loose = {fold_name(name): feature for name, feature in wanted.items()}
-        cursor, columns = self._cursor(self.block.offset), {}
+        cursor, columns = self._cursor(self.block.offset), dict[str, pa.Array]()
         for name, array in self._members(cursor, lambda name: wanted.get(name, loose.get(fold_name(name))), 0):
             self._add(columns, name, array, cursor)
             if len(columns) > MAX_COLUMNS:

@@ -46,6 +46,13 @@ class _Cutter:
     def _open(self) -> Cursor:
         return Cursor(self.source, self.streams.enter_context(open_utf8(self.source.file, self.source.encoding)))
 
+    def _scout(self, path: str = "") -> Cursor:
+        """A second cursor, brought here. Each step of `field` has one, so the file is read once more for each step."""
+        if path not in self.scouts:
+            self.scouts[path] = self._open()
+        self.scouts[path].skip_to(self.cursor.offset)
+        return self.scouts[path]
+
     def pieces(self) -> Iterator[Piece]:
         cursor, source, route = self.cursor, self.source, Route(self.source.field, {})
         if cursor.peek() == b"[" and not source.lines:
@@ -79,7 +86,7 @@ class _Cutter:
         elif route.path and opener == b"{":
             yield from self._members(route)
         else:
-            yield Piece(self.cursor.text(), route, depth=self.cursor.depth, large=True)
+            yield Piece(self.cursor.text(self._scout), route, depth=self.cursor.depth, large=True)
 
     def _members(self, route: Route) -> Iterator[Piece]:
         """The records under the one member of a large object that `route` goes through."""
@@ -107,14 +114,8 @@ class _Cutter:
             raise self.source.error(start, route.missing(others))
 
     def _survey(self, route: Route) -> dict[str, Any]:
-        """Look ahead through an object, whose inherited or better-fitting keys may come after its records.
-
-        Each step of the path has a scout that only moves forward, so the file is read once more for each step.
-        """
-        if route.path not in self.scouts:
-            self.scouts[route.path] = self._open()
-        scout, inherit = self.scouts[route.path], self.source.inherit
-        scout.skip_to(self.cursor.offset)
+        """Look ahead through an object, whose inherited or better-fitting keys may come after its records."""
+        scout, inherit = self._scout(route.path), self.source.inherit
         ahead: dict[str, Any] = {}
         for run in scout.children():
             if run:

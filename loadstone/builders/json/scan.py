@@ -25,11 +25,11 @@ class Marks(NamedTuple):
 
     def commas(self) -> Positions:
         """The commas between outermost values."""
-        return self.positions[(self.depths == 0) & (self.kinds == COMMA)]
+        return self.positions.compress((self.depths == 0) & (self.kinds == COMMA))
 
     def ends(self) -> Positions:
         """Where the outermost arrays, objects and strings end."""
-        return self.positions[(self.depths <= 0) & (self.kinds != COMMA)] + 1
+        return self.positions.compress((self.depths <= 0) & (self.kinds != COMMA)) + 1
 
     def first(self, where: NDArray[np.bool_]) -> int | None:
         return int(self.positions[where.argmax()]) if where.any() else None
