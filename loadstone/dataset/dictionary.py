@@ -112,6 +112,34 @@ class DatasetDict(SplitDict[Dataset]):
         for name, split in self.items():
             split._reformat(formatted[name]._format)
 
+    def map(
+        self,
+        function: Callable[..., Any] | None = None,
+        with_indices: bool = False,
+        with_rank: bool = False,
+        with_split: bool = False,
+        *args: Any,
+        cache_file_names: Mapping[str, str | None] | None = None,
+        **kwargs: Any,
+    ) -> DatasetDict:
+        """`Dataset.map` on each split. `with_split` passes the split's name after the function's other arguments."""
+        from loadstone.dataset.mapping.options import for_splits, with_last_argument
+
+        splits = DatasetDict()
+        for name, options in for_splits(self, cache_file_names, kwargs).items():
+            own = with_last_argument(function, str(name)) if with_split and function else function
+            splits[name] = self[name].map(own, with_indices, with_rank, *args, **options)
+        return splits
+
+    def filter(
+        self, function: Any = None, *args: Any, cache_file_names: Mapping[str, str | None] | None = None, **kwargs: Any
+    ) -> DatasetDict:
+        """`Dataset.filter` on each split."""
+        from loadstone.dataset.mapping.options import for_splits
+
+        each = for_splits(self, cache_file_names, kwargs)
+        return DatasetDict({name: self[name].filter(function, *args, **options) for name, options in each.items()})
+
     def unique(self, column: str) -> dict[str, list[Any]]:
         """A column's distinct values in each split."""
         return {name: split.unique(column) for name, split in self.items()}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from loadstone.errors import WorkerError
 from loadstone.tasks.mailbox import Mailbox
+from loadstone.tasks.worker import work_in_hand
 
 T = TypeVar("T")
 
@@ -71,7 +72,8 @@ def _loss(
 ) -> WorkerError:
     cause = None if future.cancelled() else future.exception()
     if isinstance(cause, BrokenExecutor):
-        running = [describe(task) for index, task in pending.values() if mailbox.is_running(index)]
+        in_hand: list[Any] = [work_in_hand(mailbox.folder, index, task) for index, task in pending.values()]
+        running = [describe(work) for work in in_hand if work is not None]
         error = WorkerError(
             f"A worker died {'while working on ' + ' or '.join(running) if running else 'between tasks'}. It may have "
             "run out of memory, crashed or been killed. Try fewer workers, or none to see the fault in this process."

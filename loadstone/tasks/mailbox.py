@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from loadstone.errors import CacheError, WorkerError
+from loadstone.tasks.worker import worker_of
 
 Job = Callable[[Any], Any]
 
@@ -55,9 +56,6 @@ class Mailbox(NamedTuple):
 
         with open(self._path("job"), "wb") as file:
             dump(job, file)
-
-    def is_running(self, index: int) -> bool:
-        return os.path.exists(self._path(f"{index}.running"))
 
     def collect(self, outcome: Outcome) -> Any:
         """A task's result. Raises its error."""
@@ -106,13 +104,10 @@ class Mailbox(NamedTuple):
 
     @contextmanager
     def _running(self, index: int) -> Iterator[None]:
-        marker = self._path(f"{index}.running")
-        open(marker, "wb").close()
         try:
-            yield
+            with worker_of(self.folder).running(index):
+                yield
         finally:
-            with suppress(FileNotFoundError):
-                os.remove(marker)
             # What the job printed must not be lost if the worker is stopped.
             with suppress(AttributeError, OSError, ValueError):
                 sys.stdout.flush()

@@ -83,7 +83,11 @@ def _users_modules_by_value() -> Iterator[None]:
         modules = [
             module
             for name, module in list(sys.modules.items())
-            if type(module) is ModuleType and module.__name__ == name and "." not in name and name not in registered and _travels(name)
+            if type(module) is ModuleType
+            and module.__name__ == name
+            and "." not in name
+            and name not in registered
+            and _travels(name)
         ]
         for module in modules:
             cloudpickle.register_pickle_by_value(module)

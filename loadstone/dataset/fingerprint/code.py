@@ -94,7 +94,9 @@ def _load(module: str, outside: Outside) -> None:
         outside.depend(module)
 
 
-def _used(function: FunctionType, uses: tuple[Use, ...], cells: dict[str, object], outside: Outside) -> Iterator[object]:
+def _used(
+    function: FunctionType, uses: tuple[Use, ...], cells: dict[str, object], outside: Outside
+) -> Iterator[object]:
     namespace = function.__globals__
     for use in uses:
         if use.scope == "closure":

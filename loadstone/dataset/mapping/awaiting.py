@@ -7,10 +7,10 @@ from collections.abc import Callable, Coroutine, Sequence
 from functools import cache
 from typing import Any
 
-MAX_CONCURRENT_CALLS = 1000
 
-
-def await_all(calls: Sequence[Coroutine[Any, Any, Any]], blame: Callable[[BaseException, int], None]) -> list[Any]:
+def await_all(
+    calls: Sequence[Coroutine[Any, Any, Any]], limit: int, blame: Callable[[BaseException, int], None]
+) -> list[Any]:
     """The results in order. The first error cancels the rest, and is shown to `blame` with its call's position."""
     results: list[Any] = [None] * len(calls)
     errors: list[BaseException] = []
@@ -29,7 +29,7 @@ def await_all(calls: Sequence[Coroutine[Any, Any, Any]], blame: Callable[[BaseEx
                 return
 
     async def run() -> None:
-        workers.extend(asyncio.create_task(work()) for _ in range(min(len(calls), MAX_CONCURRENT_CALLS)))
+        workers.extend(asyncio.create_task(work()) for _ in range(min(len(calls), limit)))
         try:
             await asyncio.gather(*workers, return_exceptions=True)
         finally:

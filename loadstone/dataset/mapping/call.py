@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from inspect import iscoroutinefunction
 from itertools import repeat
 from types import CoroutineType
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from loadstone.features import Features
 # These hand over all columns in one object, so they cannot be lazy.
 TABLE_FORMATS = ("arrow", "pandas", "polars")
 WHOLE_FORMATS = (*TABLE_FORMATS, "custom")
+MAX_CONCURRENT_CALLS = 1000
 
 
 class Call(NamedTuple):
@@ -46,6 +48,10 @@ class Called(NamedTuple):
         return self.cells.source.rows[at * size : (at + 1) * size]
 
 
+def is_async(function: Callable[..., Any]) -> bool:
+    return iscoroutinefunction(function) or iscoroutinefunction(type(function).__call__)
+
+
 def name_rows(rows: range) -> str:
     return f"row {rows.start}" if len(rows) == 1 else f"rows {rows.start} to {rows.stop - 1}"
 
@@ -55,6 +61,8 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
     called = Called([], Cells(source, call.batch_size, format, watch and not call.input_columns))
     count = -(-len(source.rows) // (call.batch_size or 1))
     arguments = _inputs(call, called.cells, count)
+    if source.trace:
+        arguments[0] = source.trace(arguments[0], source.rows[:: call.batch_size or 1])
     if call.with_indices:
         arguments.append((list(called.rows(at)) for at in range(count)) if call.batch_size else source.rows)
     if call.with_rank:
@@ -75,7 +83,7 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
     if results and isinstance(results[0], CoroutineType):
         from loadstone.dataset.mapping.awaiting import await_all
 
-        results[:] = await_all(results, blame)
+        results[:] = await_all(results, MAX_CONCURRENT_CALLS, blame)
     return called
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import marshal
 import pickle
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -26,6 +26,8 @@ class Input(NamedTuple):
     rows: range
     """Their numbers in the dataset."""
     read: Callable[[str], pa.ChunkedArray]
+    trace: Callable[[Iterable[Any], range], Iterable[Any]] | None = None
+    """Wraps the arguments of the calls, given the first row of each, to keep track of which is under way."""
 
 
 class Cells(dict[str, Any]):

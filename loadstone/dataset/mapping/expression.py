@@ -1,0 +1,41 @@
+"""Filter by a pyarrow expression, reading only the columns that it names."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import acero
+
+from loadstone.dataset.derived import computed
+from loadstone.dataset.view import View
+from loadstone.errors import UsageError, some
+
+
+def verdicts(view: View, expression: pc.Expression) -> pa.ChunkedArray:
+    empty = view.read(range(0))
+    try:
+        kind = _evaluate(empty, expression).schema.types[0]
+    except pa.ArrowException as error:
+        reason = str(error).partition("\n")[0]
+        raise UsageError(f"Cannot filter by {expression} over the columns {some(view.features)}: {reason}") from None
+    if kind != pa.bool_():
+        raise UsageError(f"The expression {expression} gives {kind}, and filter needs booleans. Compare it to a value.")
+    # An expression does not list its fields, so each column is tried for whether it can be left out.
+    by_position = "FieldPath(" in str(expression)
+    names = [name for name in view.features if by_position or not _binds(empty.drop_columns(name), expression)]
+    tables = computed(view.project(names), lambda table: _evaluate(table, expression))
+    return pa.chunked_array([chunk for table in tables for chunk in table.column(0).chunks], pa.bool_())
+
+
+def _evaluate(table: pa.Table, expression: pc.Expression) -> pa.Table:
+    steps = [
+        acero.Declaration("table_source", acero.TableSourceNodeOptions(table)),
+        acero.Declaration("project", acero.ProjectNodeOptions([expression])),
+    ]
+    return acero.Declaration.from_sequence(steps).to_table(use_threads=False)
+
+
+def _binds(table: pa.Table, expression: pc.Expression) -> bool:
+    try:
+        _evaluate(table, expression)
+    except pa.ArrowInvalid:
+        return False
+    return True

@@ -1,0 +1,142 @@
+"""Run `map` or `filter` over a whole dataset, or find its result in the cache."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from loadstone.dataset.fingerprint import fingerprint
+from loadstone.dataset.mapping.call import Call, name_rows
+from loadstone.dataset.table import InMemory
+from loadstone.dataset.view import View
+from loadstone.features import Features
+from loadstone.store.cache import Cache
+from loadstone.store.entries import Entry, open_or_build
+from loadstone.store.files import flush
+from loadstone.store.records import key_of, temporary_path
+from loadstone.store.switch import is_caching_enabled
+from loadstone.tasks import Runner
+from loadstone.version import __version__
+
+if TYPE_CHECKING:
+    from loadstone.dataset.mapping.assemble import Assembler
+
+
+class How(NamedTuple):
+    """The arguments that decide where and how a result is made, and never what it is."""
+
+    cache: Cache
+    keep_in_memory: bool
+    load_from_cache_file: bool | None
+    new_fingerprint: str | None
+    num_proc: int | None
+    executor: Any
+    desc: str | None
+
+
+class _Result(NamedTuple):
+    names: list[str]
+    written: View
+
+
+def mapped(view: View, call: Call, how: How) -> View:
+    if not len(view):
+        kept = view.project(name for name in view.features if name not in call.remove_columns)
+        return kept if call.features is None else View.of(call.features, [])
+    names, written = _Run("map", view, call, how).result()
+    kept = view.project(name for name in names if name not in written.features)
+    return (kept.join(written) if kept.features else written).project(names)
+
+
+def filtered(view: View, call: Call, how: How) -> View:
+    return selected(view, _Run("filter", view, call, how).result().written.read().column(0)) if len(view) else view
+
+
+def selected(view: View, verdicts: pa.ChunkedArray) -> View:
+    """The rows whose verdict is true."""
+    import pyarrow.compute as pc
+
+    rows = np.from_dlpack(pc.indices_nonzero(verdicts)).view(np.int64)
+    return view if len(rows) == len(view) else view.select(rows if len(rows) else range(0))
+
+
+def write_copy(view: View, path: str | os.PathLike[str]) -> None:
+    """Write the rows as an Arrow stream, for `cache_file_name`."""
+    path = os.path.abspath(path)
+    with temporary_path(os.path.dirname(path)) as draft:
+        with open(draft, "wb") as file, pa.ipc.new_stream(file, view.features.arrow_schema) as stream:
+            for span in view.spans():
+                stream.write_table(view.read(span))
+        flush(draft)
+        os.replace(draft, path)
+
+
+class _Run:
+    def __init__(self, verb: str, view: View, call: Call, how: How) -> None:
+        self._verb, self._view, self._call, self._how = verb, view, call, how
+        self._cache, self._runner = how.cache, Runner(how.num_proc, how.executor, how.cache)
+
+    def result(self) -> _Result:
+        how = self._how
+        asked_for = how.load_from_cache_file or how.new_fingerprint is not None
+        if how.keep_in_memory or not (asked_for or any(part.path for part in self._view.segments)):
+            return self._in_memory()
+        if key := self._key():
+            rebuild = how.load_from_cache_file is False
+            entry = open_or_build(self._cache, key, lambda: self._build(key, resume=not rebuild), rebuild)
+        else:
+            entry = self._build(os.urandom(16).hex(), resume=False)
+        written = View.of(entry.features, entry.mapped(self._cache))
+        return _Result(entry.about["columns"], View(written.features, written.groups, entry.about["rows"]))
+
+    def _key(self) -> str | None:
+        """None if no result may be reused."""
+        if not is_caching_enabled():
+            return None
+        name, call = self._how.new_fingerprint, self._call._asdict()
+        if name is not None:
+            call |= {"function": None, "fn_kwargs": None}
+        call["format"], call["features"] = tuple(call["format"]), repr(call["features"])
+        known = fingerprint(call)
+        return known and key_of(__version__, self._verb, self._view.fingerprint, known, name)
+
+    def _in_memory(self) -> _Result:
+        names, features, assembler = self._compute("", None)
+        batches = [batch for shard in assembler.shards() for batch in assembler.batches(shard)]
+        return _Result(names, View(features, View.of(features, [InMemory(batches)]).groups, assembler.length))
+
+    def _build(self, key: str, resume: bool) -> Entry:
+        folder = self._cache.path("drafts", key)
+        if not resume:
+            shutil.rmtree(folder, ignore_errors=True)
+        try:
+            names, features, assembler = self._compute(key, folder)
+            shards = assembler.shards()
+            runner = self._runner if len(shards) > 1 else Runner()
+            with closing(runner.run(assembler, shards, name_rows)) as results:
+                files = [file for _, made in sorted(results) for file in made]
+            resume = False
+        finally:
+            if not resume:
+                shutil.rmtree(folder, ignore_errors=True)
+        function = getattr(self._call.function, "__qualname__", type(self._call.function).__name__)
+        about = {"kind": self._verb, "name": self._how.desc or function, "columns": names, "rows": assembler.length}
+        return Entry(features, files, about)
+
+    def _compute(self, key: str, folder: str | None) -> tuple[list[str], Features, Assembler]:
+        from loadstone.dataset.mapping.assemble import Assembler
+        from loadstone.dataset.mapping.job import VERDICTS, Job
+        from loadstone.dataset.mapping.schedule import all_pieces
+        from loadstone.dataset.mapping.settling import settle
+
+        filtering = self._verb == "filter"
+        job = Job(self._view, self._call, filtering, self._cache, folder)
+        pieces = all_pieces(job, self._runner, self._how.desc or self._verb.title())
+        outlines = [piece.outline for piece in pieces]
+        features, written = (VERDICTS, VERDICTS) if filtering else settle(self._call, self._view.features, outlines)
+        return list(features), written, Assembler(job, pieces, written, key, durable=self._how.executor is not None)
