@@ -2,12 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint format bench
+.PHONY: demo test lint format bench models
 
 demo: $(VENV)/.core
 	$(BIN)/loadstone show demo
 
-test: lint
+test: lint models
 	$(BIN)/pytest -q -n auto
 
 lint: $(VENV)/.test
@@ -20,8 +20,12 @@ format: $(VENV)/.test
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
+# The pretrained files that tests read. Only the first run goes online.
+models: $(VENV)/.test
+	$(BIN)/python -m tests.support.models
+
 # `make bench SUITES="reading loading"` runs some of the suites.
-bench: $(VENV)/.test
+bench: models
 	$(BIN)/python -m benchmarks $(SUITES)
 
 $(VENV)/.core: pyproject.toml

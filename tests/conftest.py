@@ -1,15 +1,25 @@
 import ipaddress
 import os
 import socket
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from loadstone.progress import disable_progress_bars
+from tests.support import models
 
 SHARED = Path(__file__).parents[2] / "shared"
 
 disable_progress_bars()
+# `datasets`, the peer that tests compare with, would report each load to a server and fill the user's own cache.
+PEER_CACHE = tempfile.TemporaryDirectory(prefix="loadstone-peer-")
+os.environ.update(
+    HF_DATASETS_CACHE=PEER_CACHE.name,
+    HF_DATASETS_DISABLE_PROGRESS_BARS="1",
+    HF_DATASETS_OFFLINE="1",
+    HF_UPDATE_DOWNLOAD_COUNTS="0",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -56,6 +66,26 @@ def shared():
     if not SHARED.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs the reference files in {SHARED}")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    """From a name listed in tests/support/models.py to the folder to give `from_pretrained`."""
+
+    def folder(name):
+        if not (found := models.folder_of(name)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}: run `make models`")
+        return str(found)
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def bert_tokenizer(pretrained):
+    """The real tokenizer of bert-base-cased. All tests share it, so do not change it."""
+    from transformers import AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(pretrained("google-bert/bert-base-cased"))
 
 
 @pytest.fixture
