@@ -65,6 +65,8 @@ def convert_table(table: pa.Table, features: Mapping[str, Feature], spelling: Sp
 
 
 def convert_column(column: pa.ChunkedArray, feature: Feature, spelling: Spelling = USUAL) -> pa.ChunkedArray:
+    if isinstance(feature, Value) and column.type == feature.pa_type:
+        return column
     chunks: list[pa.Array] = []
     for chunk in column.chunks:
         try:

@@ -26,15 +26,21 @@ class MissingMarkers(Value):
 
 NULL = Value("null")
 MISSING_MARKERS = MissingMarkers("string")
+# Shared, so that the batches of a wide table compare by identity.
+_COMMON = {value.pa_type.id: value for value in map(Value, ("string", "int64", "float64", "bool"))}
 
 
 def observe(table: pa.Table, known: Mapping[str, Feature] | None = None) -> Features:
     """The features of a batch, with what `unify` must know of its values. `settled` removes that again."""
     known = known or {}
     return Features(
-        (name, _observe(column, known[name] if name in known else feature_of(column.type)))
+        (name, _observe(column, known[name] if name in known else _own(column.type)))
         for name, column in zip(table.column_names, table.columns, strict=True)
     )
+
+
+def _own(kind: pa.DataType) -> Feature:
+    return _COMMON.get(kind.id) or feature_of(kind)
 
 
 def _observe(column: pa.ChunkedArray, feature: Feature) -> Feature:
