@@ -4,9 +4,10 @@ from loadstone.dataset.verbs.columns import ColumnVerbs
 from loadstone.dataset.verbs.constructors import Constructors
 from loadstone.dataset.verbs.formatting import FormatVerbs
 from loadstone.dataset.verbs.rows import RowVerbs
+from loadstone.dataset.verbs.training import TrainingVerbs
 from loadstone.dataset.verbs.transforms import Transforms
 from loadstone.info import Card
 
 
-class Dataset(RowVerbs, ColumnVerbs, Transforms, FormatVerbs, Constructors, Card):
+class Dataset(RowVerbs, ColumnVerbs, Transforms, FormatVerbs, TrainingVerbs, Constructors, Card):
     """An immutable table of rows, mapped from disk or held in memory."""

@@ -73,6 +73,13 @@ class NumpyFormatter(Formatter):
             return np.concatenate(parts)
         return [value for part in parts for value in self.each(part)]
 
+    def items(self, name: str, lists: pa.Array) -> Values:
+        """The items of some lists of a column, end to end."""
+        feature = self.features[name]
+        while not isinstance(feature, List):
+            feature = feature.storage
+        return self._values(lists.flatten(), feature.feature, self.places[name])
+
     def values_of_runs(self, name: str, runs: Runs) -> Values:
         if (stacked := runs.stacked()) is not None:
             return self.cast(stacked, self.places[name], copy=False)

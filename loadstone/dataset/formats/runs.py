@@ -57,6 +57,13 @@ class Runs(NamedTuple):
     ceilings: Indices
     layout: Layout
 
+    @classmethod
+    def of(cls, items: Array, lengths: Indices) -> Runs:
+        """Lists whose items lie end to end."""
+        layout = Layout(True, items.shape[1:], pa.null())
+        starts = (lengths.cumsum() - lengths) * prod(layout.shape)
+        return cls(items.reshape(-1), starts, lengths, np.zeros_like(starts), np.full_like(starts, items.size), layout)
+
     def part(self, start: int, stop: int) -> Runs:
         memory, starts, lengths, floors, ceilings, layout = self
         rows = slice(start, stop)
@@ -65,9 +72,9 @@ class Runs(NamedTuple):
     def stacked(self) -> Array | None:
         """All rows in one array, if their lengths are equal."""
         if not self.layout.ragged:
-            return self._windows(self.starts, 1)[:, 0] if self.layout.shape else self.memory[self.starts]
+            return self.windows(self.starts, 1)[:, 0] if self.layout.shape else self.memory[self.starts]
         length = int(self.lengths[0])
-        return self._windows(self.starts, length) if (self.lengths == length).all() else None
+        return self.windows(self.starts, length) if (self.lengths == length).all() else None
 
     def joined(self) -> Array:
         """The items of all rows, end to end."""
@@ -75,7 +82,7 @@ class Runs(NamedTuple):
         ends = sizes.cumsum()
         places = (self.starts + sizes - ends).repeat(sizes)
         places += np.arange(len(places))
-        joined: Array = self.memory[places].reshape(-1, *self.layout.shape)
+        joined: Array = self.memory[places].reshape(int(self.lengths.sum()), *self.layout.shape)
         return joined
 
     def widened(self, real: Array, left: bool) -> Array:
@@ -83,16 +90,16 @@ class Runs(NamedTuple):
         width, size = real.shape[1], prod(self.layout.shape)
         firsts = self.starts + (self.lengths - width) * size if left else self.starts
         if (firsts >= self.floors if left else firsts + width * size <= self.ceilings).all():
-            return self._windows(firsts, width)
+            return self.windows(firsts, width)
         rows = np.zeros((*real.shape, *self.layout.shape), self.memory.dtype)
         rows[real] = self.joined()
         return rows
 
-    def _windows(self, firsts: Indices, width: int) -> Array:
-        """Indexing overlapping windows copies a row at a time, several times faster than item by item."""
+    def windows(self, firsts: Indices, width: int) -> Array:
+        """`width` items from each place. Indexing overlapping windows copies a row at a time, not an item."""
         memory, size = self.memory, width * prod(self.layout.shape)
         if not size:
-            return np.empty((len(firsts), 0, *self.layout.shape), memory.dtype)
+            return np.empty((len(firsts), width, *self.layout.shape), memory.dtype)
         windows: Array = np.ndarray((len(memory) - size + 1, size), memory.dtype, memory, 0, memory.strides * 2)
         rows: Array = windows[firsts].reshape(-1, width, *self.layout.shape)
         return rows

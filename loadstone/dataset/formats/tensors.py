@@ -64,6 +64,10 @@ class TorchFormatter(NumpyFormatter):
     def one(self, array: Array) -> Any:
         return self._maker(array)(array)
 
+    def exactly(self, array: Array) -> Any:
+        """A tensor on the format's device, with the array's own dtype."""
+        return torch.from_numpy(array) if self._device is None else torch.from_numpy(array).to(self._device)
+
     def _cut(self, items: Values, offsets: list[int]) -> list[Any]:
         make = self._maker(items) if isinstance(items, np.ndarray) else self.whole
         return [make(items[start:stop]) for start, stop in pairwise(offsets)]
