@@ -11,8 +11,6 @@ from loadstone import ClassLabel, Dataset, DatasetDict, List, Value, concatenate
 from loadstone.dataset import derived
 from loadstone.errors import DataError, UsageError
 
-datasets.disable_progress_bars()
-
 
 def rows_of(dataset):
     return list(dataset)
@@ -197,3 +195,8 @@ def test_concatenation_fills_gaps_and_refuses_two_types(small):
 def test_a_bad_argument_is_explained(small, call, message):
     with pytest.raises(UsageError, match=message):
         call(small)
+
+
+def test_a_format_follows_its_columns(small):
+    shown = small.with_format("python", columns=["n", "at"]).rename_column("n", "m").flatten().add_column("k", range(4))
+    assert shown.remove_columns("at.x")[0] == {"m": 3, "at.y.z": 2, "k": 0}

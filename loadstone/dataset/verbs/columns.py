@@ -113,7 +113,12 @@ class ColumnVerbs(DatasetCore):
         """With a column, named like "answers.text", for each field of a struct. Lists stay whole."""
         from loadstone.dataset.reshaping import flattened
 
-        return self._derive(flattened(self._view, max_depth - 1))
+        format = self._format
+        if format.columns is not None:
+            format = format._replace(
+                columns=tuple(flattened(self._view.project(format.columns), max_depth - 1).features)
+            )
+        return self._derive(flattened(self._view, max_depth - 1), format)
 
     def flatten_indices(self, *, features: Mapping[str, Any] | None = None, **tuning: Unpack[Tuning]) -> Self:
         """The same rows, stored in their present order, so that reading them in turn copies nothing."""
