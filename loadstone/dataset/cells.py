@@ -73,7 +73,7 @@ def _group_reader(group: Group, features: Features) -> Reader:
     rows = group.rows
     if isinstance(rows, range):
         return (lambda index: read(index + rows.start)) if rows.start else read
-    numbers = memoryview(rows)
+    numbers = rows.data
     return lambda index: read(numbers[index])
 
 

@@ -31,7 +31,7 @@ class Column(Sequence[Any]):
         self._formatter = format.formatter(view.features)
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         # Tokenizers insist on a list. A real subclass would look empty to C code that reads a list's storage.
         return list
 
@@ -61,8 +61,9 @@ class Column(Sequence[Any]):
         return columns[self.name]
 
     def _field(self, name: str) -> Column:
-        fields = self.feature.storage if isinstance(self.feature, FeatureType) else self.feature
-        column_names(name, fields if isinstance(fields, dict) else ())
+        storage = self.feature.storage if isinstance(self.feature, FeatureType) else self.feature
+        fields = storage if isinstance(storage, dict) else {}
+        column_names(name, fields)
         table = self._view.project([self.name]).read().flatten().select([f"{self.name}.{name}"]).rename_columns([name])
         return Column(View.in_memory(table, Features({name: fields[name]})), self._format._replace(columns=None))
 

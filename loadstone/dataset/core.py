@@ -136,7 +136,7 @@ class DatasetCore(_Base):
         return self._view.length
 
     @overload
-    def __getitem__(self, key: str) -> Column: ...  # type: ignore[overload-overlap]
+    def __getitem__(self, key: str) -> Column: ...
     @overload
     def __getitem__(self, key: SupportsIndex | slice | Iterable[int]) -> Any: ...
     def __getitem__(self, key: Any) -> Any:

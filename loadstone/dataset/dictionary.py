@@ -85,7 +85,7 @@ class DatasetDict(SplitDict[Dataset]):
             raise UsageError("Give seed= or seeds=, not both.")
         each = seeds if isinstance(seeds, Mapping) else dict.fromkeys(self, seed if seeds is None else seeds)
         return DatasetDict(
-            {name: split.shuffle(each[name], generators and generators[name], **tuning) for name, split in self.items()}
+            {name: split.shuffle(each[name], (generators or {}).get(name), **tuning) for name, split in self.items()}
         )
 
     def set_format(self, *args: Any, **kwargs: Any) -> None:

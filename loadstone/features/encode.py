@@ -24,6 +24,7 @@ MAX_DEPTH = 60
 """Arrow's files hold 64 levels of nesting."""
 
 _SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_(), bytes: pa.binary()}
+_BUILT_IN: dict[type, Any] = {bytes: (bytes, bytearray, memoryview), list: Sequence, int: int, float: float}
 # A datetime is also a date, so it comes first.
 _INFERRED = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta, decimal.Decimal)
 
@@ -94,7 +95,7 @@ def _integer_lists(values: Sequence[Any]) -> pa.Array | None:
     if not (values[0] and type(values[0][0]) is int):
         return None
     try:
-        data = marshal.dumps(values, 2)
+        data = marshal.dumps(list(values), 2)
         lengths = np.fromiter(map(len, values), np.int64, len(values))
     except (ValueError, TypeError):
         return None
@@ -109,7 +110,7 @@ def _integer_lists(values: Sequence[Any]) -> pa.Array | None:
 
 
 def _structs(values: Sequence[Any], wanted: Feature | None, depth: int) -> pa.Array:
-    present = [{} if value is None else value for value in values]
+    present: list[Any] = [{} if value is None else value for value in values]
     names = dict.fromkeys(chain.from_iterable(present))
     if not all(isinstance(name, str) for name in names):
         row = next(row for row, value in enumerate(present) if not all(isinstance(name, str) for name in value))
@@ -206,10 +207,7 @@ def _plain(value: Any) -> Any:
         return dict(value)
     if isinstance(value, str):
         return str.__str__(value)
-    for kind, bases in ((bytes, (bytes, bytearray, memoryview)), (list, Sequence), (int, int), (float, float)):
-        if isinstance(value, bases):
-            return kind(value)
-    return value
+    return next((kind(value) for kind, bases in _BUILT_IN.items() if isinstance(value, bases)), value)
 
 
 def _json(values: Sequence[Any]) -> pa.Array:

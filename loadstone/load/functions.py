@@ -31,12 +31,12 @@ def load_dataset(
     path: Location, name: str | None = None, data_dir: Any = None, data_files: Any = None, split: None = None, **_: Any
 ) -> DatasetDict: ...
 @overload
-def load_dataset(path: Location, name: str | None = None, *, split: OneSplit, **_: Any) -> Dataset: ...  # type: ignore[overload-overlap]
+def load_dataset(path: Location, name: str | None = None, *, split: OneSplit, **_: Any) -> Dataset: ...
 @overload
 def load_dataset(path: Location, name: str | None = None, *, split: Sequence[OneSplit], **_: Any) -> list[Dataset]: ...
 @overload
 def load_dataset(path: Location, *args: Any, **_: Any) -> Any: ...
-def load_dataset(  # type: ignore[misc]
+def load_dataset(
     path: Location,
     name: str | None = None,
     data_dir: Location | None = None,

@@ -86,7 +86,7 @@ class Settler:
             if not (tasks and self._runner.parallel):
                 self._run_here(tasks, progress)
                 return
-            with closing(self._runner.run(self._build, tasks, self._build.describe)) as results:
+            with closing(self._runner.run(self._build.__call__, tasks, self._build.describe)) as results:
                 for at, entry in results:
                     self._done[tasks[at].key] = entry
                     progress.advance(entry.rows)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import shutil
 import time
@@ -35,7 +36,7 @@ class _Draft:
         self.size = 0
         self.offsets: list[int] = []
         self.batch_rows: list[int] = []
-        self.file = open(path, "wb", buffering=1 << 16)  # noqa: SIM115
+        self.file = io.BufferedWriter(io.FileIO(path, "w"), 1 << 16)
         self.stream = pa.ipc.new_stream(pa.PythonFile(self, "w"), self.schema)
 
     def holds(self, features: Features) -> bool:
