@@ -19,7 +19,8 @@ def redact(location: str) -> str:
     """A URL or path that is safe to show or store: without user, password or query values."""
     if not is_url(location):
         return location
-    address, mark, query = re.sub(r"://[^/]*@", "://", location, count=1).partition("?")
+    # After a colon that no port follows comes a password, which may have slashes of its own.
+    address, mark, query = re.sub(r"://([^/]*|[^/:[]*:(?!\d*/)[^@]*)@", "://", location, count=1).partition("?")
     return address + mark + "&".join(f"{pair.partition('=')[0]}=..." * ("=" in pair) for pair in query.split("&"))
 
 

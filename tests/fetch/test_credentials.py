@@ -101,6 +101,12 @@ def test_credentials_reach_no_error(fetch, server, fault):
     assert SECRET not in "".join(traceback.format_exception(caught.value))
 
 
+def test_a_password_with_a_slash_is_not_quoted(fetch, server):
+    with pytest.raises(DownloadError, match="not valid") as caught:
+        fetch(Resource(server.url("a.bin").replace("://", f"://localhost:x/{SECRET}@")))
+    assert SECRET not in str(caught.value)
+
+
 def test_a_malformed_header_is_not_quoted(fetch, server):
     options = {"headers": {"Authorization": f"{SECRET}\r\nHost: elsewhere"}}
     with pytest.raises(DownloadError, match="a header") as caught:
