@@ -19,12 +19,13 @@ def cards(text: str = "") -> list[dict[str, str]]:
 def _heading(path: str) -> dict[str, str]:
     """The fields usually come first, and then the rest of the file is not parsed."""
     found: dict[str, str] = {}
-    depth, key = 0, None
+    key: str | None = None
+    depth = 0
     with suppress(OSError, yaml.YAMLError), open(path, "rb") as file:
         for event in yaml.parse(file, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             if depth == 1 and isinstance(event, yaml.NodeEvent):
                 text = getattr(event, "value", "")
-                if key in _FIELDS:
+                if key and key in _FIELDS:
                     found[key] = " ".join(text.split())
                 key = text if key is None else None
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)

@@ -11,7 +11,7 @@ from loadstone.errors import LoadstoneError, suggest
 from loadstone.plan import is_url
 from loadstone.registry.declared import KINDS, declared_feature
 from loadstone.registry.document import KeyPath
-from loadstone.registry.files import matches
+from loadstone.registry.files import file_count, matches, numbered
 from loadstone.registry.schema import Fault
 from loadstone.registry.template import placeholders
 from loadstone.splits import parse_split
@@ -40,7 +40,9 @@ def file_faults(path: KeyPath, source: Any, folder: str | None, manual: bool = F
             yield from file_faults((*path, index), file, folder, manual)
     elif isinstance(source, dict):
         url = source["url"]
-        if "mirrors" in source and ("manual" in source or not (isinstance(url, str) and is_url(url))):
+        if "mirrors" in source and (
+            "manual" in source or not (isinstance(url, str) and is_url(url)) or file_count(url) > 1
+        ):
             yield Fault((*path, "mirrors"), "Mirrors go with a single URL that is downloaded.", key=True)
         yield from file_faults((*path, "url"), url, folder, "manual" in source)
         yield from column_faults((*path, "columns"), source.get("columns", {}))
@@ -51,10 +53,10 @@ def file_faults(path: KeyPath, source: Any, folder: str | None, manual: bool = F
             yield Fault(path, "This URL's host or port is malformed. Copy it again from its source.")
     elif re.match(r"https?:|www\.", source):
         yield Fault(path, "This looks like a URL. Start it with https://.")
-    elif manual and os.path.isabs(source):
+    elif manual and (os.path.isabs(source) or source.startswith("~") or ".." in re.split(r"[/\\]", source)):
         yield Fault(path, "A manual file lies in data_dir. Give its path from there.")
-    elif folder and not manual and not matches(folder, source):
-        yield Fault(path, f"No file matches {source!r}. Paths start from the spec's folder.")
+    elif folder and not manual and (gone := next((each for each in numbered(source) if not matches(folder, each)), "")):
+        yield Fault(path, f"No file matches {gone!r}. Paths start from the spec's folder.")
 
 
 def column_faults(path: KeyPath, columns: Mapping[str, Any]) -> Iterator[Fault]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from math import comb, prod
 
 from loadstone.errors import suggest
 from loadstone.registry.configs import Config
@@ -10,8 +11,15 @@ from loadstone.registry.params import RESERVED, SIDES, Date, Pair, Param, compac
 from loadstone.registry.schema import Fault
 from loadstone.registry.template import placeholders
 
+MAX_PARAMS = 16
+MAX_VARIANTS = 200_000
+
 
 def param_faults(config: Config) -> Iterator[Fault]:
+    if len(config.params) > MAX_PARAMS or prod(map(_value_count, config.params.values())) > MAX_VARIANTS:
+        limit = f"{MAX_PARAMS} parameters, whose values combine in {MAX_VARIANTS:,} ways"
+        yield Fault(("params",), f"A config may have {limit}. Split the spec into several.", key=True)
+        return
     for name, param in config.params.items():
         if name in RESERVED or name in SIDES:
             yield Fault(("params", name), f"{name!r} is a keyword of load_dataset. Rename this parameter.", key=True)
@@ -35,6 +43,10 @@ def name_faults(config: Config) -> Iterator[Fault]:
                 yield Fault(("config_name", index), f"This name does not tell the {name}. Add ${{{name}}} to it.")
 
 
+def _value_count(param: Param) -> int:
+    return max(len(param.declared.get("choices", ())), comb(len(param.declared.get("languages", ())), 2), 1)
+
+
 def _choice_faults(param: Param) -> Iterator[Fault]:
     declared = param.declared
     if isinstance(param, Pair):
@@ -55,7 +67,7 @@ def _choice_faults(param: Param) -> Iterator[Fault]:
 def _value_faults(param: Param) -> Iterator[Fault]:
     if param.default is not None and not param.canonical(param.default):
         yield Fault(("default",), param.complaint(param.default))
-    keys = param.table_keys()
+    keys = dict.fromkeys(param.table_keys())
     for name, table in param.declared.get("tables", {}).items():
         for key in table:
             if key != "*" and key not in keys and not (isinstance(param, Date) and param.canonical(key) == key):

@@ -8,6 +8,9 @@ import yaml
 from loadstone.registry.problems import InvalidSpecError, Problem
 
 MAX_DEPTH = 40
+MAX_VALUES = 50_000
+MAX_PROBLEMS = 100
+MAX_EXPANDED_CHARACTERS = 8_000_000
 
 KeyPath = tuple[str | int, ...]
 Place = tuple[int, int]
@@ -28,6 +31,7 @@ class Document:
         self._problems: dict[tuple[Place, str], None] = {}
         self._keys: dict[KeyPath, Place] = {}
         self._values: dict[KeyPath, Place] = {(): (1, 1)}
+        self._value_count = self._expanded = 0
         self.root = self._parse(content)
 
     def report(self, path: KeyPath, message: str, *, key: bool = False) -> None:
@@ -35,7 +39,17 @@ class Document:
         self.faulty.add(path)
         while path not in self._values:
             path = path[:-1]
-        self._problems[self._keys[path] if key and path in self._keys else self._values[path], message] = None
+        self._note(self._keys[path] if key and path in self._keys else self._values[path], message)
+
+    def expand(self, characters: int) -> None:
+        """Count text that is about to be checked again, for another config or another choice."""
+        self._expanded += characters
+        if self._expanded > MAX_EXPANDED_CHARACTERS:
+            limit = f"over {MAX_EXPANDED_CHARACTERS:,} characters, the limit"
+            self._stop(
+                (1, 1),
+                f"Written out for each config, choice and numbered file, this spec has {limit}. Split it into several.",
+            )
 
     def is_sound(self, path: KeyPath) -> bool:
         """Whether nothing at or under `path` has been reported."""
@@ -45,12 +59,17 @@ class Document:
         if self._problems:
             raise InvalidSpecError([Problem(self.path, *place, message) for place, message in sorted(self._problems)])
 
+    def _note(self, place: Place, message: str) -> None:
+        self._problems[place, message] = None
+        if len(self._problems) >= MAX_PROBLEMS:
+            self._stop(max(self._problems)[0], f"Stopped after {MAX_PROBLEMS} problems. Fix them to see any others.")
+
     def _stop(self, place: Place, message: str) -> None:
         self._problems[place, message] = None
         self.raise_problems()
 
     def _parse(self, content: bytes) -> Any:
-        documents = []
+        documents: list[Any] = []
         try:
             events = yaml.parse(content, _LOADER)
             for event in events:
@@ -71,16 +90,19 @@ class Document:
         place = self._values[path] = _place(event.start_mark)
         if len(path) > MAX_DEPTH:
             self._stop(place, f"A spec may nest {MAX_DEPTH} levels deep, and this goes deeper.")
+        self._value_count += 1
+        if self._value_count > MAX_VALUES:
+            self._stop(place, f"A spec may have {MAX_VALUES:,} keys and values. Keep data in files beside it.")
         if event.anchor or event.tag:
             mark = "tags (!)" if not event.anchor else "anchors (&) or aliases (*)"
-            self._problems[place, f"A spec has no YAML {mark}. Write the value out, in quotes if it is text."] = None
+            self._note(place, f"A spec has no YAML {mark}. Write the value out, in quotes if it is text.")
         if isinstance(event, yaml.MappingStartEvent):
             return self._mapping(events, path)
         if isinstance(event, yaml.SequenceStartEvent):
             return [self._value(item, events, (*path, index)) for index, item in enumerate(_children(events))]
         if isinstance(event, yaml.AliasEvent):
             self.faulty.add(path)
-            return ""
+            return event.anchor
         return event.value if event.style else Plain(event.value)
 
     def _mapping(self, events: Iterator[Any], path: KeyPath) -> dict[str, Any]:
@@ -98,7 +120,7 @@ class Document:
                 message = f"Duplicate key {key!r}, first given on line {self._keys[*path, key][0]}. Keep one."
             else:
                 message = "A key must be text. Put it in quotes."
-            self._problems[place, message] = None
+            self._note(place, message)
         return mapping
 
 
@@ -116,6 +138,10 @@ def _explain(error: Any, content: bytes) -> str:
     line = b"".join(content.splitlines()[error.problem_mark.line :][:1])
     if b"\t" in line:
         hint = "Indent with spaces, not tabs."
+    elif "\N{NO-BREAK SPACE}".encode() in b"".join(content.splitlines()[: error.problem_mark.line + 1][-2:]):
+        hint = "Replace the no-break spaces on this line or the one before with plain ones."
+    elif line.startswith(b"```"):
+        hint = "Remove the ``` lines, which are Markdown."
     elif b"${" in line and "flow" in (error.context or ""):
         hint = "Inside [...] or {...}, put a value that has ${...} in quotes."
     elif "mapping values" in error.problem:

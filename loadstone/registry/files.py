@@ -12,6 +12,7 @@ from loadstone.registry.lock import Lock
 
 NESTING = "!/"
 """Steps into an archive that is itself a member."""
+_NUMBERS = r"\{([0-9]{1,5})\.\.([0-9]{1,5})\}"
 
 
 class Entry(NamedTuple):
@@ -24,15 +25,25 @@ class Entry(NamedTuple):
 
 
 def entries_of(source: Any) -> Iterator[Entry]:
+    return (entry._replace(url=url) for entry in written_entries(source) for url in numbered(entry.url))
+
+
+def written_entries(source: Any) -> Iterator[Entry]:
+    """As the spec has them, where one may stand for a range of numbered files."""
     for file in listed(source):
         file = file if isinstance(file, Mapping) else {"url": file}
-        for url in (each for pattern in listed(file["url"]) for each in numbered(pattern)):
+        for url in listed(file["url"]):
             yield Entry(url, listed(file.get("member", [])), listed(file.get("mirrors", [])), file.get("manual"))
+
+
+def file_count(url: str) -> int:
+    found = re.search(_NUMBERS, url)
+    return max(int(found[2]) - int(found[1]) + 1, 1) if found else 1
 
 
 def numbered(url: str) -> list[str]:
     """A URL with each number of its `{1..12}` in turn. `{000..127}` pads them, as a shell does."""
-    if not (found := re.search(r"\{([0-9]{1,5})\.\.([0-9]{1,5})\}", url)) or int(found[1]) > int(found[2]):
+    if not (found := re.search(_NUMBERS, url)) or int(found[1]) > int(found[2]):
         return [url]
     width = len(found[1]) if found[1].startswith("0") else 0
     return [url.replace(found[0], str(number).zfill(width)) for number in range(int(found[1]), int(found[2]) + 1)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -102,15 +103,19 @@ class Pair(Param):
             variables |= self._with_tables(f"{self.name}.{side}", language)
         return variables
 
+    @cached_property
+    def _listed(self) -> set[tuple[str, ...]]:
+        return set(map(tuple, self.declared.get("choices", ())))
+
     def _sides(self, text: str) -> list[str]:
         """The languages in the spec's order, or none. A code may have hyphens of its own, so each one is tried."""
-        languages, pairs = self.declared.get("languages", []), self.declared.get("choices", [])
+        languages = self.declared.get("languages", [])
         for hyphen in re.finditer("-", text):
             sides = [text[: hyphen.start()], text[hyphen.end() :]]
             if sides[0] != sides[1] and all(side in languages for side in sides):
                 return sorted(sides, key=languages.index)
             for ordered in sides, sides[::-1]:
-                if ordered in pairs:
+                if tuple(ordered) in self._listed:
                     return ordered
         return []
 

@@ -16,6 +16,7 @@ from loadstone.registry.check_params import name_faults, param_faults
 from loadstone.registry.configs import Config
 from loadstone.registry.declared import listed
 from loadstone.registry.document import Document, KeyPath, Plain
+from loadstone.registry.files import file_count, written_entries
 from loadstone.registry.find import BUILT_IN
 from loadstone.registry.scalars import NULLS, typed
 from loadstone.registry.schema import Fault, faults
@@ -23,7 +24,7 @@ from loadstone.registry.template import TEMPLATED, fill
 from loadstone.store.records import hash_file
 
 SCHEMA_PATH = os.path.join(BUILT_IN, "spec.schema.json")
-NAMES_COMPARED = 20_000
+NAMES_COMPARED = 100_000
 
 
 def parse_spec(path: str, content: bytes, find_files: bool = False) -> dict[str, Any]:
@@ -68,6 +69,7 @@ class _Draft:
         self.own = document.root.get("configs", {}).get(key, {})
         # A copy, because configs that share a value may have builders that type it differently.
         self.body = deepcopy({name: value for name, value in (document.root | self.own).items() if name != "configs"})
+        document.expand(len(repr(self.body)))
         self.config: Config | None = None
         self.code: list[str] = []
 
@@ -95,6 +97,7 @@ class _Draft:
         for key in TEMPLATED if samples else ():
             self.report(check_body.template_faults((key,), self.body.get(key), samples[0]))
         self._check_entries(samples or [{}], folder)
+        self._check_references()
         if builder := self._builder():
             self._type_options(builder, samples or [{}])
         for holder in self.body, *(source for _, source in self.entries("files") if isinstance(source, dict)):
@@ -114,11 +117,18 @@ class _Draft:
             self.body["config_name"] = listed(self.body["config_name"])
             self.report(name_faults(config))
             self.config = config if self.has("config_name") else None
-        return list(_samples(config))
+        templates = [value for key in TEMPLATED if "${" in repr(value := self.body.get(key))]
+        tables = [name for param in config.params.values() for name in (param.name, *param.declared.get("tables", ()))]
+        size, samples = len(repr([templates, tables])), []
+        for sample in _samples(config):
+            self.document.expand(size)
+            samples.append(sample)
+        return samples
 
     def _check_entries(self, samples: list[dict[str, str]], folder: str | None) -> None:
         for name, source in self.entries("files"):
             filled = _filled(source, samples)
+            self.document.expand(max(map(_written_out_size, filled), default=0))
             self.report(_first(check_body.file_faults(("files", name), each, folder) for each in filled))
         if self.has("columns"):
             filled = _filled(self.body["columns"], samples)
@@ -129,6 +139,17 @@ class _Draft:
         for name, split in self.entries("splits") if isinstance(self.body.get("files"), dict) else ():
             filled = _filled(split, samples)
             self.report(_first(check_body.split_faults(("splits", name), each, self.body["files"]) for each in filled))
+
+    def _check_references(self) -> None:
+        """Keys that would do nothing without another."""
+        splits: Any = self.body.get("splits", self.body.get("files"))
+        # A top-level entry may be meant for only some of the configs.
+        is_own = "hidden" in self.own or "configs" not in self.document.root
+        for name, _ in self.entries("hidden") if is_own and isinstance(splits, dict) else ():
+            if name not in splits:
+                self.report([Fault(("hidden", name), f"There is no split {name!r}. {suggest(name, splits)}", key=True)])
+        if dict(self.entries("columns")).get("others") == "drop" and "features" not in self.body:
+            self.report([Fault(("columns", "others"), "Add features, which say what columns to keep.")])
 
     def _builder(self) -> type[Builder] | None:
         if not self.has("builder"):
@@ -151,8 +172,13 @@ class _Draft:
         if not isinstance(self.body.get("options", {}), dict):
             return
         shared = typed(self.body.get("options", {}), schema)
-        for name, source in self.entries("files") or [("", None)]:
+        checked_shared = False
+        for name, source in self.entries("files") or [("", {})]:
             own = typed(source.get("options", {}), schema) if isinstance(source, dict) else {}
+            if checked_shared and not own:
+                continue
+            checked_shared |= not own
+            self.document.expand(len(repr(shared)) * (len(samples) if "${" in repr(shared) else 1))
             for fault in _first(faults(each, schema, "option") for each in _filled(shared | own, samples)):
                 if fault.path[:1] and fault.path[0] in own:
                     holder: KeyPath = ("files", name, "options")
@@ -184,6 +210,10 @@ def _filled(value: Any, samples: list[dict[str, str]]) -> list[Any]:
     return list({repr(each): each for each in (fill(value, sample) for sample in samples)}.values())
 
 
+def _written_out_size(source: Any) -> int:
+    return sum(len(entry.url) * file_count(entry.url) for entry in written_entries(source))
+
+
 def _first(attempts: Iterable[Iterable[Fault]]) -> list[Fault]:
     """The faults of the first sample that has any, as the others would repeat them."""
     return next(filter(None, map(list, attempts)), [])
@@ -199,7 +229,7 @@ def _read_nulls(holder: dict[str, Any]) -> None:
 def _check_names_differ(drafts: list[_Draft]) -> None:
     owners: dict[str, str] = {}
     for draft in drafts if len(drafts) > 1 else ():
-        for name in islice(draft.config.names(), NAMES_COMPARED) if draft.config else ():
+        for name in islice(draft.config.names(), NAMES_COMPARED // len(drafts) + 1) if draft.config else ():
             if owners.setdefault(name, draft.key) != draft.key:
                 message = f"{name!r} names both {owners[name]} and {draft.key}. Add ${{config}} to config_name."
                 draft.report([Fault(("config_name",), message)])

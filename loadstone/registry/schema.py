@@ -1,10 +1,11 @@
 """JSON Schema's failures, in words for people."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from jsonschema import Draft202012Validator, ValidationError
+from jsonschema import Draft202012Validator, ValidationError, validators
 
 from loadstone.errors import brief, suggest
 
@@ -26,9 +27,19 @@ class Fault(NamedTuple):
     """Whether the fault lies with the key at `path` rather than its value."""
 
 
+def _unique_items(validator: Any, wanted: bool, value: Any, schema: Any) -> Iterator[ValidationError]:
+    """In place of jsonschema's own, which takes quadratic time over items that cannot be sorted."""
+    for item, count in Counter(map(repr, value) if wanted and isinstance(value, list) else ()).items():
+        if count > 1:
+            yield ValidationError(f"has {item[:80]} twice. Keep one.")
+
+
+_Validator = validators.extend(Draft202012Validator, {"uniqueItems": _unique_items})  # type: ignore[no-untyped-call]
+
+
 def faults(value: Any, schema: Mapping[str, Any], noun: str = "key") -> Iterator[Fault]:
     """All that is wrong with `value`. `noun` is what its own keys are called."""
-    for error in Draft202012Validator(schema).iter_errors(value):
+    for error in _Validator(schema).iter_errors(value):
         yield from _explain(error, noun)
 
 
@@ -80,7 +91,8 @@ def _fitting_branch(error: ValidationError) -> list[ValidationError]:
 def _requirement(error: ValidationError) -> str:
     schema: Any = error.schema
     value: Any = error.instance
-    shown = {dict: "a mapping", list: "a list"}.get(type(value)) or ("empty" if value == "" else brief(value))
+    containers: dict[type, str] = {dict: "a mapping", list: "a list"}
+    shown = containers.get(type(value)) or ("empty" if value == "" else brief(value))
     kinds = kinds_of(schema) if error.validator == "type" else []
     if error.context:
         kinds = [kind for cause in error.context if isinstance(cause.schema, dict) for kind in kinds_of(cause.schema)]
@@ -94,5 +106,5 @@ def _requirement(error: ValidationError) -> str:
     if error.validator in ("minLength", "minItems", "minProperties") and not value:
         return "must not be empty."
     if error.validator == "uniqueItems":
-        return f"has {brief(next(item for index, item in enumerate(value) if item in value[:index]))} twice. Keep one."
+        return error.message
     return f"is invalid: {error.message}."
