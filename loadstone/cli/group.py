@@ -51,17 +51,18 @@ def _brief_errors(ctx: click.Context) -> Iterator[None]:
     except (click.exceptions.Exit, click.exceptions.NoArgsIsHelpError, click.Abort):
         raise
     except click.UsageError as error:
-        _fail(ctx, f"{error.format_message()} See `{(error.ctx or ctx).command_path} --help`.", 2)
+        _fail(ctx, 2, f"{error.format_message()} See `{(error.ctx or ctx).command_path} --help`.")
     except Exception as error:
         # click ends quietly when the reader of a pipe has gone.
         if ctx.params.get("traceback") or (isinstance(error, OSError) and error.errno == errno.EPIPE):
             raise
         unexpected = f"{type(error).__name__}: {error} (`loadstone --traceback ...` shows where.)"
-        _fail(ctx, str(error) if isinstance(error, LoadstoneError) else " ".join(unexpected.split()), 1)
+        # An invalid spec has a line for each of its problems.
+        _fail(ctx, 1, *getattr(error, "problems", [error]) if isinstance(error, LoadstoneError) else [unexpected])
 
 
-def _fail(ctx: click.Context, message: str, code: int) -> None:
-    echo(*f"Error: {message}".split("\n"), err=True)
+def _fail(ctx: click.Context, code: int, *messages: object) -> None:
+    echo(*(f"Error: {message}".replace("\n", " ") for message in messages), err=True)
     ctx.exit(code)
 
 

@@ -20,7 +20,7 @@ def command(text: str, as_json: bool) -> None:
     if as_json:
         echo_json(found)
         return
-    rows = [[card["name"], card["version"], card["license"]] for card in found]
+    rows = [[card["name"], card["version"], shortened(card["license"], 24)] for card in found]
     used = sum(max(map(len, column)) + 2 for column in zip(*rows, strict=True))
     room = max(shutil.get_terminal_size((120, 0)).columns - used, 30)
     echo_table([*row, shortened(card["description"], room)] for row, card in zip(rows, found, strict=True))

@@ -19,12 +19,13 @@ def command(request: dict[str, Any], split: str | None, count: int, as_json: boo
 
     DATASET is a name, a spec's path, a file, a folder, or a format with --data-files.
     """
-    from loadstone.load import load_dataset, load_dataset_builder
+    from loadstone.load import load_dataset_builder
 
-    splits = load_dataset_builder(**request).plan.splits
+    builder = load_dataset_builder(**request)
+    splits = builder.plan.splits
     split = split or ("train" if "train" in splits else next(iter(splits)))
     # A slice lets the load skip the files that it does not need.
-    dataset = load_dataset(**request, split=f"{split}[:{count}]" if split in splits else split)
+    dataset = builder.as_dataset(f"{split}[:{count}]" if split in splits else split)
     rows = [dataset[index] for index in range(min(count, len(dataset)))]
     if as_json:
         echo_json(rows)

@@ -20,5 +20,5 @@ def command(ctx: click.Context, specs: tuple[str, ...], as_json: bool) -> None:
         echo_json([problem._asdict() for problems in found.values() for problem in problems])
     else:
         for spec, problems in found.items():
-            echo(*map(str, problems or [f"{spec} is valid."]))
+            echo(*[str(problem) for problem in problems] or [f"{spec} is valid."])
     ctx.exit(1 if any(found.values()) else 0)
