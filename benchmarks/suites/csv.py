@@ -19,21 +19,27 @@ def paragraphs(size: int) -> pa.Table:
     return table.set_column(2, "text", pc.replace_substring(table["text"], " so, ", "\n"))
 
 
-def pixels(size: int) -> pa.Table:
-    """A wide table, as images are saved: 784 columns of small integers."""
-    values = np.random.default_rng(4).integers(0, 256, (784, size // 8 // 784))
+def wide(size: int) -> pa.Table:
+    """1,000 columns of small integers, as images are saved."""
+    values = np.random.default_rng(4).integers(0, 256, (1000, size // 8000))
     return pa.table({f"pixel{index}": column for index, column in enumerate(values)})
 
 
+def sparse(size: int) -> pa.Table:
+    """An id and 20 measurements, of which four in five are missing."""
+    random, rows = np.random.default_rng(5), size // 168
+    values = random.normal(size=(20, rows)).round(3)
+    columns = {f"m{index}": pa.array(column, mask=random.random(rows) < 0.8) for index, column in enumerate(values)}
+    return pa.table({"id": np.arange(rows), **columns})
+
+
 def cases(folder: Path) -> Iterator[Case]:
-    large = SIZES["200 MB"]
-    others = {
-        "text with line breaks, 200 MB": partial(paragraphs, large),
-        "784 columns, 200 MB": partial(pixels, large),
-    }
-    for index, (name, make) in enumerate([*tables("long text", "narrow numbers"), *others.items()]):
+    shapes = {"quoted line breaks": paragraphs, "1,000 columns": wide, "mostly nulls": sparse}
+    others = [(f"{shape}, 200 MB", partial(make, SIZES["200 MB"])) for shape, make in shapes.items()]
+    for index, (name, make) in enumerate([*tables("long text", "narrow numbers"), *others]):
         path, write = folder / f"{index}.csv", partial(_write, make)
         yield cold_load(f"CSV, {name}", "csv", path, write, target=2, polars=pl.scan_csv, duckdb="read_csv")
+        path.unlink(missing_ok=True)
 
 
 def _write(make: Callable[[], pa.Table], path: Path) -> None:

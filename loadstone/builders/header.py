@@ -81,12 +81,14 @@ def _header_index(rows: Sequence[Row], filled: list[int], where: str) -> int:
 
 
 def _count_titles(rows: Sequence[Row], filled: list[int], where: str) -> int:
-    """How many of the filled rows are narrow ones that stand above the table."""
+    """How many of the filled rows stand above the table."""
     extents = [extent(rows[number]) for number in filled]
     width = max(extents, default=0)
     count = extents.index(width) if extents else 0
     if not count:
-        return 0
+        # A title with a separator in it can be as wide as the table.
+        set_apart = len(filled) > 2 and filled[1] - filled[0] > 1 == filled[2] - filled[1]
+        return int(set_apart and extents[1] == width and _heads(rows[filled[1]], [rows[at] for at in filled[2:]]))
     titles = [rows[number] for number in filled[:count]]
     header, *body = (rows[number] for number in filled[count:])
     if not all(cell.strip() for cell in header[1:width]):

@@ -107,6 +107,8 @@ def _sample(head: bytes, dialect: Dialect, extra: int = 0) -> list[Record]:
 def _outline(head: bytes, dialect: Dialect) -> list[str]:
     """The first lines that hold something, with a letter for each quoted cell, which may be long or cut off."""
     text = head[:SAMPLE_BYTES].decode(errors="replace")
+    if dialect.escape:
+        text = re.sub(f"(?s){re.escape(dialect.escape)}.", "x", text)
     if quote := re.escape(dialect.quote):
         text = re.sub(rf"{quote}(?<![^{SEPARATORS}\r\n].)[^{quote}]*+(?:{quote}{quote}[^{quote}]*+)*+.?", "x", text)
     lines = (match[0] for match in re.finditer(r"[^\r\n]+", text))
@@ -114,9 +116,10 @@ def _outline(head: bytes, dialect: Dialect) -> list[str]:
 
 
 def _sniffed(lines: list[str], usual: str) -> str:
-    """CleverCSV's choice. Offered a mark that the header lacks, it would split lists such as a|b|c."""
-    marks = [{mark for mark in SEPARATORS if mark in line} for line in lines] or [set()]
-    offered = set.intersection(*marks) or set.union(*marks)
+    """CleverCSV's choice among the marks that recur. Offered all, it would split prose and lists such as a|b|c."""
+    counts = {mark: sum(mark in line for line in lines) for mark in SEPARATORS}
+    enough = len(lines) if len(lines) in counts.values() else len(lines) / 3
+    offered = {mark for mark, count in counts.items() if count and count >= enough}
     if offered <= {usual}:
         return usual
 

@@ -79,5 +79,5 @@ def broken_quotes(block: Block, dialect: Dialect, file: File, encoding: str | No
         )
     return DataError(
         f"{where}: a quoted cell goes on after its closing quote. If quote marks are ordinary text in this file, "
-        "set quoting=3. If they are escaped with a backslash, set escapechar='\\\\'."
+        "set quoting=3. If they are escaped with a backslash, set escapechar='\\\\'. Or else check sep=."
     )

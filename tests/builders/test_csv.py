@@ -1,0 +1,275 @@
+import csv
+import gzip
+import io
+import random
+from datetime import date
+from functools import partial
+
+import pytest
+
+from loadstone import ClassLabel, Features, List, load_dataset
+from loadstone.builders import blocks
+from loadstone.builders.csv import reader
+from loadstone.errors import DataError, LimitError, UsageError
+
+CLEAN = "tree,height,rings\nÅsp,2.5,12\nyew,14.25,300\nbox elm,3.0,7\n"
+ROWS = [
+    {"tree": "Åsp", "height": 2.5, "rings": 12},
+    {"tree": "yew", "height": 14.25, "rings": 300},
+    {"tree": "box elm", "height": 3.0, "rings": 7},
+]
+BODY = CLEAN.partition("\n")[2]
+SEMICOLONS = CLEAN.replace(",", ";")
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(*contents, suffix=".csv", **options):
+        paths = [tmp_path / f"part{number}{suffix}" for number in range(len(contents))]
+        for path, data in zip(paths, contents, strict=True):
+            path.write_bytes(data.encode() if isinstance(data, str) else data)
+        return list(load_dataset("csv", data_files=paths, split="train", **options))
+
+    return load
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(reader, "line_blocks", partial(blocks.line_blocks, size=200))
+
+
+def assert_same(found, expected):
+    """With their types, which == would overlook."""
+    assert repr(found) == repr(expected)
+
+
+SAVED = {
+    "clean": CLEAN,
+    "no last line end": CLEAN.strip(),
+    "semicolons": SEMICOLONS,
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "BOM": "\ufeff" + CLEAN,
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16, big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "doubled CR": CLEAN.replace("\n", "\r\r\n"),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "sep line": "sep=:\r\n" + CLEAN.replace(",", ":"),
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "trailing separators in the body": "tree,height,rings\n" + BODY.replace("\n", ",\n"),
+    "title": "Tree survey\n" + CLEAN,
+    "padded title": "Tree survey,,\n,,\n" + CLEAN,
+    "notes": "Tree survey\nExported:,3 May\n\n" + CLEAN,
+    "title with a comma": "Tree survey, spring\n\n" + SEMICOLONS,
+    "spaces around names": " tree ,height , rings\n" + BODY,
+    "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "gzip": gzip.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_files_as_people_save_them(load, form):
+    assert_same(load(SAVED[form]), ROWS)
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (CLEAN.replace(",", "~"), {"sep": "~"}),
+        (CLEAN.replace(",", "::"), {"delimiter": "::"}),
+        (CLEAN.replace(",", "§"), {"sep": "§"}),
+        (CLEAN.replace(",", "\t"), {"sep": r"\t"}),
+        (CLEAN.replace("box elm", '"box elm"').replace(",", " \t "), {"sep": r"\s+"}),
+        (CLEAN.replace("yew", '"yew"').replace(",", ", "), {"skipinitialspace": True}),
+        (BODY, {"column_names": ["tree", "height", "rings"]}),
+        (BODY, {"names": ["tree", "height", "rings"], "header": None}),
+        ("a,b,c\n" + BODY, {"names": ["tree", "height", "rings"], "header": 0}),
+        (BODY, {"header": False, "features": Features(tree="string", height="float64", rings="int64")}),
+        ("a,b,c\n\nd,e,f\n" + CLEAN, {"header": 2}),
+        ('a "b\n\n' + CLEAN, {"skiprows": 2}),
+        ("tree,height,rings\n,m,years\n" + BODY, {"skiprows": [1]}),
+        (CLEAN.replace("\n", ",x\n"), {"usecols": ["rings", " TREE", "height"]}),
+        (CLEAN.replace("\n", ",x\n"), {"usecols": [0, 1, 2]}),
+        (CLEAN.replace("yew", "'yew'"), {"quotechar": "'"}),
+        (CLEAN.replace("box elm", "box\\ elm"), {"escapechar": "\\"}),
+        ("# a; b; c; d\n" * 40 + CLEAN.replace("300\n", '300# "old\n# more\n'), {"comment": "#"}),
+        (CLEAN.replace(",", "\t").replace(".", ","), {"decimal": ","}),
+        (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
+        (CLEAN + "oak,1,2,3\n", {"on_bad_lines": "skip"}),
+    ],
+)
+def test_options_that_describe_the_file(load, data, options):
+    assert_same(load(data, **options), ROWS)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "rows"),
+    [
+        ("a,1\n", {"header": None}, [{"0": "a", "1": 1}]),
+        ('a,b\n"x,y"\n', {"quoting": csv.QUOTE_NONE}, [{"a": '"x', "b": 'y"'}]),
+        ('a,b\n"x\\"y",p\\,q\n', {"escapechar": "\\"}, [{"a": 'x"y', "b": "p,q"}]),
+        ('a\n"1,234"\n5\n', {"thousands": ","}, [{"a": 1234}, {"a": 5}]),
+        ("a;b\n1.234,5;x\n", {"thousands": "."}, [{"a": 1234.5, "b": "x"}]),
+        ("a,b\n?,?\n1,x\n", {"na_values": "?"}, [{"a": None, "b": None}, {"a": 1, "b": "x"}]),
+        ("a,b\n-9,-9\n1,2\n", {"na_values": {"A": [-9]}}, [{"a": None, "b": -9}, {"a": 1, "b": 2}]),
+        ("a\nNA\n1\n", {"keep_default_na": False}, [{"a": "NA"}, {"a": "1"}]),
+        ("a\nx\n\ny\n", {"skip_blank_lines": False}, [{"a": "x"}, {"a": None}, {"a": "y"}]),
+        ("a,b,c\n1\n2,x\n", {}, [{"a": 1, "b": None, "c": None}, {"a": 2, "b": "x", "c": None}]),
+        ("Trees, 2024\n\na,b\nx,1\n", {}, [{"a": "x", "b": 1}]),
+        ("a,b\n\nx,NA\ny,1\n", {}, [{"a": "x", "b": None}, {"a": "y", "b": 1}]),
+        (",a,a\n0,1,2\n", {}, [{"Unnamed: 0": 0, "a": 1, "a.1": 2}]),
+        ("id,tags\n1,a|b|c\n2,d|e|f\n", {}, [{"id": 1, "tags": "a|b|c"}, {"id": 2, "tags": "d|e|f"}]),
+        ("text\nwell; no\nyes\nmaybe\n", {}, [{"text": "well; no"}, {"text": "yes"}, {"text": "maybe"}]),
+        ('a,b\n5" nail,x\n2" pin,y\n', {}, [{"a": '5" nail', "b": "x"}, {"a": '2" pin', "b": "y"}]),
+        ("a,b\n", {}, []),
+    ],
+)
+def test_cells(load, data, options, rows):
+    assert_same(load(data, **options), rows)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        ('a,b\n"x\ny",1\n\nz,2,3\n', {}, r"line 5: .*more cells.*'3'"),
+        ('a,b\r"x\ry",1\r\rz,2,,3\r', {}, r"line 5: .*more cells.*'3'"),
+        ("junk\n#\na,b\n#\n1,2,3\n", {"skiprows": 1, "comment": "#"}, "line 5: .*more cells"),
+        ("a,b\n1,2\n1,2,3\n".encode("utf-16"), {}, "line 3: .*more cells"),
+        ('a,b\n1,x\n2,"cut\nshort', {}, "line 3: .*never closed"),
+        ("a,b,c\n1,2,3\n4,5", {}, "line 3: .*cut short"),
+        ('a,b\n1,x\n2,"no" he said\n', {}, "line 3: .*quoting=3"),
+        ('a\tb\n1\t"x\n2\ty"\n', {}, "line 2: .*quoting=3"),
+        (b"a,b\n1,x\n2,caf\xe9\n", {}, "line 3: .*encoding="),
+        ("a;b\nx;1,234\n", {}, "line 2, column 'b'.*decimal=','"),
+        ("Trees\nname,kind\noak,tall\n", {}, "skiprows=1"),
+        ("Size,,Age\nwide,tall,years\n1,2,3\n4,5,6\n", {}, "two header rows.*header=1"),
+        ("<!DOCTYPE html>\n<p>Sign in</p>", {}, "HTML"),
+        ("", {}, "empty"),
+        ("a,b\n1,2\n\n3,x\n", {"features": Features(a="int8", b="int8")}, "line 4, column 'b'.*'x'"),
+        ("a\n1\n300\n", {"features": Features(a="int8")}, "line 3, column 'a'.*int8"),
+        ("a\n03/04/2024\n", {"features": Features(a="date32")}, "line 2, column 'a'.*dayfirst="),
+        ("a\ncat\ncow\n", {"features": Features(a=ClassLabel(names=["cat"]))}, "line 3, column 'a'.*'cow'"),
+        ("a,b\n1,2\n", {"features": Features(a="int8")}, "'b'.*usecols"),
+    ],
+)
+def test_errors_say_where_and_what_to_do(load, data, options, message):
+    with pytest.raises(DataError, match=rf"part0\.csv.*{message}"):
+        load(data, **options)
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [("1;2;3\n", "more cells"), ('1;"cut\n', "never closed"), ("1;2,5\n", "decimal=','"), ("1;\udce9\n", "encoding=")],
+)
+def test_lines_are_counted_across_blocks(load, last, message):
+    data = "a;b\r\n" + '"x\r\ny";1\r\n' * 40_000 + last
+    with pytest.raises(DataError, match=f"line 80002.*{message}"):
+        load(data.encode(errors="surrogateescape"))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"delimeter": ";"}, "delimiter"),
+        ({"sep": ";", "delimiter": ","}, "same option"),
+        ({"sep": r"\s*,\s*"}, "not a pattern"),
+        ({"sep": '"'}, "must differ"),
+        ({"usecols": ["hieght"]}, "height"),
+        ({"encoding": "utf-9"}, "Unknown encoding"),
+        ({"decimal": ",", "thousands": ","}, "cannot both"),
+    ],
+)
+def test_wrong_options(load, options, message):
+    with pytest.raises(UsageError, match=message):
+        load(CLEAN, **options)
+
+
+def test_limits(load, monkeypatch):
+    with pytest.raises(LimitError, match="100,000 cells"):
+        load("a," * 100_001 + "\n")
+    with pytest.raises(LimitError, match=r"line 52: .*100,000 cells"):
+        load("a,b\n" + "1,2\n" * 50 + "," * 100_001 + "\n")
+    monkeypatch.setattr(blocks, "MAX_RECORD_BYTES", 1 << 20)
+    with pytest.raises(LimitError, match="line 3: a record is longer"):
+        load('a,b\n1,2\n3,"' + "word\n" * 600_000)
+
+
+def test_declared_features(load):
+    features = Features(
+        code="string", day="date32", cost="float32", paid="bool", kind=ClassLabel(names=["2", "1"]), tags=List("int8")
+    )
+    data = ' Tags ,KIND,paid,Cost,day,code\n"[1, 2]",1,Yes,"1,234.50",3 Apr 2024,12\n,2,no,(2),2024/04/13,NA\n'
+    assert load(data, features=features) == [
+        {"code": "12", "day": date(2024, 4, 3), "cost": 1234.5, "paid": True, "kind": 1, "tags": [1, 2]},
+        {"code": "NA", "day": date(2024, 4, 13), "cost": -2.0, "paid": False, "kind": 0, "tags": None},
+    ]
+
+
+@pytest.mark.parametrize("options", [{"dayfirst": True}, {"date_format": "%d/%m/%Y"}])
+def test_options_settle_an_ambiguous_date(load, options):
+    assert load("a\n03/04/2024\n", features=Features(a="date32"), **options) == [{"a": date(2024, 4, 3)}]
+
+
+def test_types_are_settled_over_all_files(load):
+    assert_same(
+        load("a,b,c,d\n1,1.50,NA,NA\n", "d,c,b,a,e\nUK,3,x,2.5,true\n"),
+        [
+            {"a": 1.0, "b": "1.50", "c": None, "d": "NA", "e": None},
+            {"a": 2.5, "b": "x", "c": 3, "d": "UK", "e": True},
+        ],
+    )
+
+
+def test_one_column_of_a_tsv_file_keeps_its_commas(load):
+    assert load("a\nx, y\nz\nw\n", suffix=".tsv") == [{"a": "x, y"}, {"a": "z"}, {"a": "w"}]
+
+
+def test_a_cell_larger_than_a_block(load):
+    cell = 'a "line", é\r\n' * 500_000
+    assert load(written([["id", "text"], [1, cell], [2, "x"]])) == [{"id": 1, "text": cell}, {"id": 2, "text": "x"}]
+
+
+def written(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def random_column(chance, count):
+    def text():
+        pieces = chance.choices([*"ab é🙂,;|\t\"'\\#\n\r", "\r\n", "\ufeff", "NA", "007", "1.5"], k=chance.randrange(8))
+        return "".join(pieces) + "z" + "".join(pieces[:2])
+
+    make = chance.choice(
+        [
+            text,
+            text,
+            lambda: chance.randint(-(2**63), 2**63 - 1),
+            lambda: chance.randint(-9, 99),
+            lambda: chance.uniform(-1, 1) * 10 ** chance.randint(-30, 30),
+            lambda: chance.randint(-999, 999) / 4,
+            lambda: chance.random() < 0.5,
+            lambda: f"0{chance.randrange(999)}",
+            lambda: f"2024-01-{chance.randint(10, 28)}",
+        ]
+    )
+    gaps = chance.choice([0, 0, 0.3, 0.95])
+    return [None if chance.random() < gaps else make() for _ in range(count)]
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_any_table_loads_back_equal(load, small_blocks, seed):
+    chance = random.Random(seed)
+    count, width = chance.choice([1, 3, 60]), chance.choice([0, 1, 3, 12])
+    columns = {"id": list(range(count)), **{f"c {at}": random_column(chance, count) for at in range(width)}}
+    rows = list(zip(*columns.values(), strict=True))
+    options = chance.choice([{}, {}, {}, {"quotechar": "'"}, {"escapechar": "\\"}])
+    quoting = chance.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC])
+    if "escapechar" in options and chance.random() < 0.6:
+        options["quoting"] = quoting = csv.QUOTE_NONE
+    data = written([columns, *rows], **{"delimiter": chance.choice(",,;\t|"), "quoting": quoting, **options})
+    found = load(data.encode(chance.choice(["utf-8", "utf-8-sig", "utf-16"])), **options)
+    assert_same(found, [dict(zip(columns, row, strict=True)) for row in rows])
