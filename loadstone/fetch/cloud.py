@@ -17,7 +17,7 @@ _VERSION_FIELDS = ("ETag", "etag", "generation", "md5Hash", "LastModified", "las
 
 
 def get(origin: Origin, start: int, stop: int | None) -> Reply:
-    with _explained(origin):
+    with explained(origin):
         system, path = _open(origin)
         size, version = _describe(system, path)
     end = min(stop or size, size)
@@ -27,7 +27,7 @@ def get(origin: Origin, start: int, stop: int | None) -> Reply:
     def read(count: int) -> bytes:
         nonlocal position, rest
         if not rest and position < end:
-            with _explained(origin):
+            with explained(origin):
                 rest = memoryview(system.cat_file(path, start=position, end=min(position + RANGE_BYTES, end)))
                 # Stores have no common way to ask for a range of one version, so look again afterwards.
                 if _describe(system, path) != (size, version):
@@ -41,7 +41,7 @@ def get(origin: Origin, start: int, stop: int | None) -> Reply:
 
 def glob(origin: Origin) -> list[tuple[str, int]]:
     """The files that a URL names: itself, those below it, or those that it matches as a pattern."""
-    with _explained(origin):
+    with explained(origin):
         system, path = _open(origin)
         system.invalidate_cache()
         if system.isfile(path):
@@ -81,7 +81,7 @@ def _describe(system: Any, path: str) -> tuple[int, str | None]:
 
 
 @contextmanager
-def _explained(origin: Origin) -> Iterator[None]:
+def explained(origin: Origin) -> Iterator[None]:
     """Each store has errors of its own, whose text may hold keys or signed URLs."""
     try:
         yield
