@@ -6,6 +6,9 @@ from loadstone.dataset.combine import concatenate_datasets as concatenate_datase
 from loadstone.dataset.combine import interleave_datasets as interleave_datasets
 from loadstone.dataset.dataset import Dataset as Dataset
 from loadstone.dataset.dictionary import DatasetDict as DatasetDict
+from loadstone.dataset.iterable.dataset import IterableDataset as IterableDataset
+from loadstone.dataset.iterable.dictionary import IterableDatasetDict as IterableDatasetDict
+from loadstone.distributed import split_dataset_by_node as split_dataset_by_node
 from loadstone.errors import LoadstoneError as LoadstoneError
 from loadstone.features import Array2D as Array2D
 from loadstone.features import Array3D as Array3D
@@ -28,6 +31,7 @@ from loadstone.load import get_dataset_config_names as get_dataset_config_names
 from loadstone.load import get_dataset_split_names as get_dataset_split_names
 from loadstone.load import load_dataset as load_dataset
 from loadstone.load import load_dataset_builder as load_dataset_builder
+from loadstone.load.saved import load_from_disk as load_from_disk
 from loadstone.metrics import EpochMetric as EpochMetric
 from loadstone.metrics import combine as combine
 from loadstone.metrics import load_metric as load_metric

@@ -17,6 +17,7 @@ COMMANDS = (
     "info",
     "show",
     "prepare",
+    "export",
     "validate",
     "lock",
 )

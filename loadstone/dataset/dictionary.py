@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, Unpack
 
 from loadstone.dataset.arguments import Tuning
 from loadstone.dataset.dataset import Dataset
+from loadstone.dataset.verbs.saving import SavingSplits
 from loadstone.errors import UsageError, suggest
 from loadstone.features import Features
 
@@ -53,8 +54,10 @@ class SplitDict(dict[str, D]):
         return f"{type(self).__name__}({{\n{indent(splits, '    ')}}})"
 
 
-class DatasetDict(SplitDict[Dataset]):
+class DatasetDict(SplitDict[Dataset], SavingSplits):
     """The splits of a dataset, by name. A verb applies to each."""
+
+    _split_class = Dataset
 
     select_columns = on_each(Dataset.select_columns)
     remove_columns = on_each(Dataset.remove_columns)

@@ -1,0 +1,1 @@
+"""Datasets as files and frames for other programs."""

@@ -1,0 +1,1 @@
+"""Datasets as folders of Arrow files, in the layout of `datasets`."""
