@@ -59,7 +59,7 @@ def runs_of(file: File, arrays: Iterable[pa.Array]) -> Iterator[Runs]:
 
 
 def _blank(lines: pa.Array) -> np.ndarray:
-    return is_true(pc.utf8_is_space(lines)) | (np.diff(spans(lines)[1]) == 0)
+    return np.logical_or(is_true(pc.utf8_is_space(lines)), np.diff(spans(lines)[1]) == 0)
 
 
 def _numbered(lines: pa.Array, first: int) -> Runs:

@@ -150,6 +150,11 @@ class _Draft:
                 self.report([Fault(("hidden", name), f"There is no split {name!r}. {suggest(name, splits)}", key=True)])
         if dict(self.entries("columns")).get("others") == "drop" and "features" not in self.body:
             self.report([Fault(("columns", "others"), "Add features, which say what columns to keep.")])
+        # Without features a builder may take text for numbers, and so respell it.
+        rules = {("files", name): source for name, source in self.entries("files") if isinstance(source, dict)}
+        for path, holder in ({(): {"columns": dict(self.entries("columns"))}} | rules).items():
+            for rule in {"join", "split"} & holder.get("columns", {}).keys() if "features" not in self.body else ():
+                self.report([Fault((*path, "columns", rule), f"Add features, which {rule} needs.", key=True)])
 
     def _builder(self) -> type[Builder] | None:
         if not self.has("builder"):

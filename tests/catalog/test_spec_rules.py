@@ -1,0 +1,57 @@
+"""The parts of the spec language that spare the built-in specs a script."""
+
+import pytest
+
+import loadstone
+from loadstone.errors import DataError, SpecError
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(body, **files):
+        for name, text in files.items():
+            (tmp_path / f"{name}.csv").write_text(text)
+        (tmp_path / "mine.yaml").write_text(f"name: mine\nversion: 1\nbuilder: csv\n{body}")
+        return list(loadstone.load_dataset(tmp_path / "mine.yaml", split="train"))
+
+    return load
+
+
+def test_join_keeps_the_spelling_of_its_pieces(load):
+    body = "files: {train: a.csv}\ncolumns: {join: {text: [a, b]}}\nfeatures: {c: int8, text: string}"
+    rows = load(body, a="a,b,c\n1.50,007,1\n,x,2\n")
+    assert rows == [{"c": 1, "text": "1.50 007"}, {"c": 2, "text": " x"}]
+
+
+def test_split_makes_lists_of_the_declared_type(load):
+    body = "files: {train: a.csv}\ncolumns: {split: {ids: ','}}\nfeatures: {n: int8, ids: {list: int16}}"
+    assert [row["ids"] for row in load(body, a='n,ids\n1,"1,234"\n2,\n3,5\n')] == [[1, 234], [], [5]]
+
+
+@pytest.mark.parametrize("rule", ["join: {text: [title, bdy]}", "split: {bdy: ','}"])
+def test_a_misspelt_column_is_named(load, rule):
+    with pytest.raises(DataError, match=r"no column 'bdy'.*'body'"):
+        load(f"files: {{train: a.csv}}\ncolumns: {{{rule}}}\nfeatures: {{text: string}}", a="title,body\na,b\n")
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["files: {train: a.csv}\ncolumns: {join: {c: [a, b]}}", "files: {train: {url: a.csv, columns: {split: {a: x}}}}"],
+)
+def test_join_and_split_need_features(load, body):
+    with pytest.raises(SpecError, match="Add features"):
+        load(body, a="a,b\n1.50,2\n")
+
+
+def test_undeclared_columns_are_dropped_only_on_request(load):
+    body = "files: {train: a.csv}\nfeatures: {a: int8}\n"
+    with pytest.raises(DataError, match="not among the declared"):
+        load(body, a="a,b\n1,2\n")
+    assert load(body + "columns: {others: drop}") == [{"a": 1}]
+
+
+@pytest.mark.parametrize(("span", "numbers"), [("9..11", ["9", "10", "11"]), ("09..10", ["09", "10"])])
+def test_numbered_files_are_read_in_order(load, span, numbers):
+    files = {f"part{number}": f"name,n\np{number},1\n" for number in ["08", "09", "9", "10", "11", "12"]}
+    rows = load(f"files:\n  train: part{{{span}}}.csv", **files)
+    assert [row["name"] for row in rows] == [f"p{number}" for number in numbers]
