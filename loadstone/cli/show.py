@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 import click
@@ -5,8 +6,10 @@ import click
 from loadstone.cli.arguments import dataset_arguments, json_option
 from loadstone.cli.output import as_json as json_value
 from loadstone.cli.output import echo, echo_json, echo_table, shortened
+from loadstone.plan import Plan
 
 VALUE_WIDTH = 500
+SMALL_BYTES = 16 << 20
 
 
 @click.command("show")
@@ -24,9 +27,12 @@ def command(request: dict[str, Any], split: str | None, count: int, as_json: boo
     builder = load_dataset_builder(**request)
     splits = builder.plan.splits
     split = split or ("train" if "train" in splits else next(iter(splits)))
-    # A slice lets the load skip the files that it does not need.
-    dataset = builder.as_dataset(f"{split}[:{count}]" if split in splits else split)
-    rows = [dataset[index] for index in range(min(count, len(dataset)))]
+    if _is_small(builder.plan):
+        # A slice lets the load skip the files that it does not need.
+        dataset = builder.as_dataset(f"{split}[:{count}]" if split in splits else split)
+    else:
+        dataset = builder.as_streaming_dataset(split)
+    rows = list(dataset.take(count))
     if as_json:
         echo_json(rows)
         return
@@ -35,6 +41,13 @@ def command(request: dict[str, Any], split: str | None, count: int, as_json: boo
         echo_table(([name, _shown(value, dataset.features[name])] for name, value in row.items()), "  ")
     if not rows:
         echo(f"{split} has no rows.")
+
+
+def _is_small(plan: Plan) -> bool:
+    """Whether to load it, which checks whole files, rather than stream its head."""
+    files = {each.resource for source in plan.sources.values() for part in source.parts for each in part.inputs}
+    sizes = [os.path.getsize(file.location) if os.path.isfile(file.location) else file.size for file in files]
+    return None not in sizes and sum(filter(None, sizes)) <= SMALL_BYTES
 
 
 def _shown(value: Any, feature: object) -> str:

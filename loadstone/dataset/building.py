@@ -83,9 +83,8 @@ def from_generator(
     fingerprint: str | None,
 ) -> View:
     """What a generator reads cannot be known, so its rows are reused only under a `fingerprint` of the user's."""
-    if not callable(generator):
-        raise UsageError("Pass the generator function itself, not what it returns: from_generator(rows).")
-    shards = _shards(arguments, Runner(num_proc).workers)
+    check_generator(generator)
+    shards = shards_of(arguments, Runner(num_proc).workers)
     key = key_of("from_generator", fingerprint or os.urandom(16).hex(), repr(features), len(shards))
     job = partial(_generate, generator, features, cache, not is_caching_enabled())
     tasks = [(key_of(key, at), shard) for at, shard in enumerate(shards)]
@@ -96,7 +95,7 @@ def from_generator(
     return View.concatenate([conformed(view, common, cache) for view in views])
 
 
-def _shards(arguments: Mapping[str, Any], workers: int) -> list[Mapping[str, Any]]:
+def shards_of(arguments: Mapping[str, Any], workers: int) -> list[Mapping[str, Any]]:
     """Each worker gets a run of the items of the arguments that are lists."""
     lists = {name: value for name, value in arguments.items() if isinstance(value, list)}
     lengths = set(map(len, lists.values()))
@@ -120,7 +119,7 @@ def _generate(
     def build() -> Entry:
         seen, done = features or Features(), 0
         with Writer(cache, key) as writer, Progress("Generating") as progress:
-            for table in tables_of(map(_row, generator(**arguments)), "The generator", features):
+            for table in tables_of(map(checked_row, generator(**arguments)), "The generator", features):
                 if features is None:
                     seen = unify(seen, observe(table), Json())
                 own = features or Features.from_arrow_schema(table.schema)
@@ -135,7 +134,12 @@ def _generate(
     return open_or_build(cache, key, build, rebuild)
 
 
-def _row(row: Any) -> Any:
+def check_generator(generator: Any) -> None:
+    if not callable(generator):
+        raise UsageError("Pass the generator function itself, not what it returns: from_generator(rows).")
+
+
+def checked_row(row: Any) -> Any:
     if type(row) is not dict and not isinstance(row, Mapping):
         raise UsageError(f"A generator must yield a dict for each row, not {brief(row)}.")
     return row

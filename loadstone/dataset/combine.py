@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from loadstone.dataset.dataset import Dataset
+from loadstone.dataset.formats import Format
 from loadstone.dataset.stacking import stacked
 from loadstone.dataset.table import Indices
 from loadstone.dataset.view import View
 from loadstone.errors import UsageError, brief, some, suggest
-from loadstone.info import DatasetInfo
+from loadstone.info import Card, DatasetInfo
 
 STRATEGIES = ("first_exhausted", "all_exhausted", "all_exhausted_without_replacement")
 TURNS_AT_ONCE = 1000
@@ -28,12 +29,17 @@ def concatenate_datasets(
     """The rows of some datasets in turn, or with `axis=1` their columns side by side.
 
     A column that a dataset lacks is None in its rows. One that has two types is an error.
+    If any dataset is a stream, so is the result.
     """
     datasets = _datasets(dsets)
     if axis not in (0, 1):
         raise UsageError(f"axis is 0, to join rows, or 1, to join columns; not {axis!r}.")
+    if not all(isinstance(each, Dataset) for each in datasets):
+        from loadstone.dataset.iterable.joining import concatenated
+
+        return concatenated(datasets, info, split, axis)
     views = [dataset._view for dataset in datasets]
-    return _combined(datasets, _side_by_side(views) if axis else stacked(views, datasets[0]._cache), info, split)
+    return _combined(datasets, side_by_side(views) if axis else stacked(views, datasets[0]._cache), info, split)
 
 
 def interleave_datasets(
@@ -57,25 +63,36 @@ def interleave_datasets(
     """
     datasets = _datasets(datasets)
     check_interleaving(len(datasets), probabilities, stopping_strategy)
+    if not all(isinstance(each, Dataset) for each in datasets):
+        from loadstone.dataset.iterable.joining import interleaved
+
+        return interleaved(datasets, probabilities, seed, info, split, stopping_strategy)
     view = stacked([dataset._view for dataset in datasets], datasets[0]._cache)
     rows = _interleaved(np.array([len(dataset) for dataset in datasets]), probabilities, seed, stopping_strategy)
     return _combined(datasets, view.select(rows), info, split)
 
 
 def _datasets(given: Iterable[Any]) -> list[Any]:
-    datasets = [given] if isinstance(given, Dataset | dict) else list(given)
-    if isinstance(given, Dataset) or not datasets:
+    datasets = [given] if _is_dataset(given) or isinstance(given, dict) else list(given)
+    if _is_dataset(given) or not datasets:
         raise UsageError("Give a list of at least one dataset.")
     for each in datasets:
-        if not isinstance(each, Dataset):
+        if not _is_dataset(each):
             advice = " Choose one of its splits, or pass its values()." if isinstance(each, dict) else ""
             raise UsageError(f"Expected a Dataset, not {brief(type(each).__name__)}.{advice}")
     return datasets
 
 
+def _is_dataset(value: Any) -> bool:
+    return isinstance(value, Card)  # A Dataset or an IterableDataset.
+
+
+def shared_format(datasets: Sequence[Any]) -> Format | None:
+    return datasets[0]._format if all(each._format == datasets[0]._format for each in datasets) else None
+
+
 def _combined(datasets: Sequence[Dataset], view: View, info: DatasetInfo | None, split: str | None) -> Dataset:
-    first = datasets[0]
-    format = first._format if all(each._format == first._format for each in datasets) else None
+    first, format = datasets[0], shared_format(datasets)
     return Dataset(view, info or merged_info([d._info for d in datasets]), split, cache=first._cache, format=format)
 
 
@@ -94,7 +111,7 @@ def merged_info(infos: Sequence[DatasetInfo]) -> DatasetInfo:
     )
 
 
-def _side_by_side(views: Sequence[View]) -> View:
+def side_by_side(views: Sequence[View]) -> View:
     if len(lengths := set(map(len, views))) > 1:
         raise UsageError(f"Datasets side by side need the same number of rows, not {some(sorted(lengths))}.")
     if twice := [name for name, count in Counter(name for v in views for name in v.features).items() if count > 1]:

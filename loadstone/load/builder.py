@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from itertools import groupby
 from typing import Any, TypeAlias
 
@@ -55,10 +56,12 @@ class DatasetBuilder:
         storage_options: Mapping[str, Any] | None = None,
         download_mode: str | None = None,
         cast_to: Features | None = None,
+        locked: bool = False,
     ) -> None:
         """`cast_to` are a user's features, which apply to the rows that a spec's own have made."""
         self.plan, self.cache, self.info = plan, cache, plan.info
         self._storage_options, self._mode, self._cast_to = storage_options, DownloadMode.of(download_mode), cast_to
+        self._locked = locked
 
     @property
     def cache_dir(self) -> str:
@@ -88,8 +91,28 @@ class DatasetBuilder:
             self._dataset(self._view(pieces, sources), expression, in_memory)
             for expression, pieces in zip(expressions, selections, strict=True)
         ]
+        return self._arranged(split, datasets, DatasetDict)
+
+    def as_streaming_dataset(self, split: Splits = None) -> Any:
+        """Like `as_dataset`, but IterableDatasets, which fetch rows as they are read and keep none."""
+        from loadstone.dataset.iterable.dataset import IterableDataset
+        from loadstone.dataset.iterable.dictionary import IterableDatasetDict
+        from loadstone.dataset.iterable.opening import stream_of
+        from loadstone.prepare.stream import SourceStream
+
+        new_fetcher = partial(Fetcher, self.cache, self._storage_options, self._mode is DownloadMode.FORCE_REDOWNLOAD)
+        reuse = self._mode is DownloadMode.REUSE_DATASET_IF_EXISTS and is_caching_enabled()
+        sources = {name: SourceStream(self.plan, name, new_fetcher, reuse) for name in self.plan.sources}
+        streams = [
+            IterableDataset(stream_of(self.plan, each, sources), self.info, each, self.cache, locked=self._locked)
+            for each in self._expressions(split)
+        ]
+        streams = streams if self._cast_to is None else [stream.cast(self._cast_to) for stream in streams]
+        return self._arranged(split, streams, IterableDatasetDict)
+
+    def _arranged(self, split: Splits, datasets: Sequence[Any], by_name: type[dict[str, Any]]) -> Any:
         if split is None or isinstance(split, Mapping):
-            return DatasetDict(zip(self.plan.splits if split is None else split, datasets, strict=True))
+            return by_name(zip(self.plan.splits if split is None else split, datasets, strict=True))
         return datasets[0] if isinstance(split, str | ReadInstruction) else datasets
 
     def _expressions(self, split: Splits) -> list[str]:

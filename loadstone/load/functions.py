@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 from loadstone.builders.lookup import BUILT_IN
 from loadstone.dataset.dataset import Dataset
@@ -18,6 +18,10 @@ from loadstone.plan import Plan, redact
 from loadstone.registry.find import find_spec
 from loadstone.store.cache import Cache
 
+if TYPE_CHECKING:
+    from loadstone.dataset.iterable.dataset import IterableDataset
+    from loadstone.dataset.iterable.dictionary import IterableDatasetDict
+
 Location: TypeAlias = str | os.PathLike[str]
 
 # Arguments of `datasets` that cannot change what a load returns here. Checksums are always verified.
@@ -26,6 +30,14 @@ HARMLESS = frozenset({"verification_mode", "save_infos", "trust_remote_code", "t
 UNSUPPORTED = ("download_config", "revision")
 
 
+@overload
+def load_dataset(
+    path: Location, name: str | None = None, *, split: None = None, streaming: Literal[True], **_: Any
+) -> IterableDatasetDict: ...
+@overload
+def load_dataset(
+    path: Location, name: str | None = None, *, split: OneSplit, streaming: Literal[True], **_: Any
+) -> IterableDataset: ...
 @overload
 def load_dataset(
     path: Location, name: str | None = None, data_dir: Any = None, data_files: Any = None, split: None = None, **_: Any
@@ -45,6 +57,7 @@ def load_dataset(
     cache_dir: Location | None = None,
     features: Mapping[str, Any] | None = None,
     *,
+    streaming: bool = False,
     keep_in_memory: bool | None = None,
     num_proc: int | None = None,
     executor: Any = None,
@@ -60,6 +73,7 @@ def load_dataset(
         split: An expression such as "train[:10%]+test", or a list of them. None gives a DatasetDict of all splits.
         cache_dir: A folder that replaces the whole cache, downloads included.
         features: The type of each column. A value that does not fit is an error.
+        streaming: Give IterableDatasets, which fetch rows as they are read and keep none.
         keep_in_memory: Copy the rows into memory, rather than mapping them.
         num_proc: The number of processes that prepare the parts.
         executor: A `concurrent.futures.Executor` or a Dask client that prepares them instead.
@@ -67,6 +81,13 @@ def load_dataset(
             parameters or a format's options.
     """
     builder = load_dataset_builder(path, name, data_dir, data_files, cache_dir, features, **options)
+    if streaming:
+        if keep_in_memory or (num_proc or 1) > 1 or executor:
+            raise UsageError(
+                "A stream prepares and keeps nothing, so leave out keep_in_memory, num_proc and executor. "
+                "To read it in parallel, give a DataLoader num_workers."
+            )
+        return builder.as_streaming_dataset(split)
     return builder.as_dataset(split, in_memory=bool(keep_in_memory), num_proc=num_proc, executor=executor)
 
 
@@ -108,7 +129,8 @@ def load_dataset_builder(
         plan.info.config_name, plan.info.features = name or plan.info.config_name, declared
     if locked:
         _require_locks(plan)
-    return DatasetBuilder(plan, cache, storage_options, download_mode, None if declared is plan.features else declared)
+    cast_to = None if declared is plan.features else declared
+    return DatasetBuilder(plan, cache, storage_options, download_mode, cast_to, locked)
 
 
 def get_dataset_config_names(path: Location, cache_dir: Location | None = None, **options: Any) -> list[str]:

@@ -1,21 +1,23 @@
-"""A Plan's source as streams of tables, one for each part. Nothing is kept, and a finished cache is read if there."""
+"""A Plan's source as streams of tables, one for each shard. Nothing is kept, and a finished cache is read if there."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property, partial, reduce
-from itertools import chain
-from typing import Any, TypeAlias
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import chain, groupby
+from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
 from loadstone.builders.base import Chunk
 from loadstone.builders.lookup import builder_class
 from loadstone.errors import DataError
-from loadstone.features import Features
+from loadstone.features import Feature, Features, Json
 from loadstone.features.infer import observe, settled, unify, widens_exactly
 from loadstone.fetch.fetcher import Fetcher
-from loadstone.plan import Plan, Resource, redact
+from loadstone.plan import Input, Plan, Resource, redact
 from loadstone.prepare.build import Prepared, Preparer, check_rows
 from loadstone.prepare.reading import PartReader
 from loadstone.prepare.stream_types import admitting
@@ -28,17 +30,37 @@ HEAD_BYTES = 1 << 20
 """Undeclared types are settled over about this much of the first part."""
 
 
+class Shard(NamedTuple):
+    inputs: tuple[Input, ...]
+    rows: int | None
+    """The count in the lock."""
+    part: int | None
+    """Which of the source's parts this is, unless it is less than one."""
+
+
 class SourceStream:
-    """`new_fetcher` is called for each reading of a part, as a fetcher keeps to one version of a file."""
+    """`new_fetcher` is called for each reading of a shard, as a fetcher keeps to one version of a file."""
 
     def __init__(self, plan: Plan, name: str, new_fetcher: Callable[[], Fetcher], reuse: bool = True) -> None:
         self.plan, self.name, self.source = plan, name, plan.sources[name]
         self._new_fetcher, self._reuse = new_fetcher, reuse
         self._counts: dict[int, int] = {}
-        self._types: Features | None = None
+        self._types = Features()
         """Those that were not declared, once the head has been read."""
         self._spelt = Features()
         """The columns of text or JSON that the builder must be told not to read as something narrower."""
+
+    @cached_property
+    def shards(self) -> list[Shard]:
+        """The parts; but small files that make one part only to save work in the cache are a shard each."""
+        parts, together = self.source.parts, builder_class(self.plan.builder).together
+        shards = []
+        for at, (inputs, rows) in enumerate(parts):
+            rows = self.source.rows if len(parts) == 1 and rows is None else rows
+            files = [tuple(run) for _, run in groupby(inputs, lambda each: each.resource)]
+            is_whole = together or rows is not None or len(files) < 2
+            shards += [Shard(inputs, rows, at)] if is_whole else [Shard(run, None, None) for run in files]
+        return shards
 
     @cached_property
     def _cached(self) -> Prepared | None:
@@ -48,77 +70,81 @@ class SourceStream:
             return None
 
     @property
-    def is_cached(self) -> bool:
-        return self._cached is not None
+    def _final(self) -> Features | None:
+        return self.plan.features or (self._cached.features if self._cached else None)
 
     @property
     def features(self) -> Features:
-        if self.plan.features or self._cached:
-            return (self._cached or self.plan).features or Features()
-        for part in range(len(self.source.parts)):
+        for part in () if self._final else self.source.parts:
             if not self._types:
-                next(self._fresh(part, 0, set()), None)
-        return settled(self._types or {})
+                self._settle(*self._open(self._new_fetcher(), part.inputs, 0))
+        return self._final or settled(self._types)
 
-    def describe(self, part: int) -> str:
-        return ", ".join(redact(each.resource.location) for each in self.source.parts[part].inputs)
-
-    def locked_rows(self, part: int) -> int | None:
-        parts = self.source.parts
-        return self.source.rows if len(parts) == 1 and parts[0].rows is None else parts[part].rows
-
-    def count(self, part: int) -> int:
-        """A part's rows, for which it is read unless the lock or the cache knows."""
-        if (rows := self._counts.get(part, self.locked_rows(part))) is None:
-            rows = self._counts[part] = sum(table.num_rows for table, _ in self.read(part, set()))
+    def count(self, at: int) -> int:
+        """A shard's rows, for which it is read unless the lock knows."""
+        if (rows := self._counts.get(at, self.shards[at].rows)) is None:
+            rows = self._counts[at] = sum(table.num_rows for table, _ in self.read(at, []))
         return rows
 
-    def read(self, part: int, unchecked: set[str]) -> Iterator[Typed]:
-        """A part's rows. Its name is in `unchecked` for as long as they come from a server, and its end has not."""
-        if cached := self._cached:
-            cache = self._new_fetcher().cache
-            files = (MappedFile(cache, file) for file in cached.parts[part])
-            return ((pa.table(f.batch(at)), cached.features) for f in files for at in range(len(f.batch_rows)))
-        if part and not self.plan.features and not self._types:
-            _ = self.features  # Every worker, and every order of the parts, takes its types from the same rows.
-        return self._fresh(part, sum(map(self.count, range(part))) if self.source.columns.row_number else 0, unchecked)
+    def read(self, at: int, unchecked: list[str]) -> Iterator[Typed]:
+        """A shard's rows. Its name is in `unchecked` for as long as they come from a server, and its end has not."""
+        part = self.shards[at].part
+        if part is not None and (cached := self._cached):
+            files = map(partial(MappedFile, self._new_fetcher().cache), cached.parts[part])
+            return ((pa.table(f.batch(n)), cached.features) for f in files for n in range(len(f.batch_rows)))
+        if part != 0:
+            _ = self.features  # Every worker, and every order of the shards, takes its types from the same rows.
+        return self._fresh(at, sum(map(self.count, range(at))) if self.source.columns.row_number else 0, unchecked)
 
-    def _fresh(self, part: int, first_row: int, unchecked: set[str]) -> Iterator[Typed]:
-        done = 0
+    def _fresh(self, at: int, first_row: int, unchecked: list[str]) -> Iterator[Typed]:
+        inputs, locked_rows, _ = self.shards[at]
+        name, done, is_remote = redact(inputs[0].resource.location), 0, False
         while True:
             fetcher, position = self._new_fetcher(), 0
-            try:
-                for table, features in self._typed(fetcher, part, first_row):
-                    if fetcher.streamed:
-                        unchecked.add(self.describe(part))
+            with suppress(_ReadAgainError):
+                for table, features in self._typed(*self._open(fetcher, inputs, first_row)):
+                    if fetcher.streamed and not is_remote:
+                        unchecked.append(name)
+                        is_remote = True
                     if (position := position + table.num_rows) > done:
                         table, done = table.slice(table.num_rows - (position - done)), position
                         yield table, features
                 break
-            except _ReadAgainError:
-                continue
         for file in fetcher.streamed:
             file.finish()
-        check_rows(self.plan, self.name, done, self.locked_rows(part))
-        self._counts[part] = done
-        unchecked.discard(self.describe(part))
+        check_rows(self.plan, self.name, done, locked_rows)
+        self._counts[at] = done
+        if is_remote:
+            unchecked.remove(name)
 
-    def _typed(self, fetcher: Fetcher, part: int, first_row: int) -> Iterator[Typed]:
-        declared, spelt = self.plan.features, self._spelt
-        reader = PartReader(builder_class(self.plan.builder), self.source, declared or spelt or None)
-        chunks = reader.chunks(fetcher.stream_files(self.source.parts[part].inputs), first_row)
-        if not declared and not self._types:
-            head = _head(chunks, reader)
-            self._types = _types_of(head, reader)
-            chunks = chain(head, chunks)
+    def _open(self, fetcher: Fetcher, inputs: Sequence[Input], first_row: int) -> tuple[PartReader, Iterator[Chunk]]:
+        reader = PartReader(builder_class(self.plan.builder), self.source, self._final or self._spelt or None)
+        return reader, reader.chunks(fetcher.stream_files(inputs), first_row)
+
+    def _settle(self, reader: PartReader, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+        """Take the types from the first of these chunks, and give all of them back."""
+        head, types, size = deque[Chunk](), Features(), 0
         for chunk in chunks:
+            head.append(chunk)
+            try:
+                types = unify(types, observe(chunk.table, chunk.features), reader.builder.mixed)
+            except DataError as error:
+                raise DataError(f"{chunk.file.name}: {error}") from None
+            if (size := size + chunk.table.nbytes) >= HEAD_BYTES or reader.builder.uniform:
+                break
+        self._types = types or reader.builder.known_features() or types
+        return chain((head.popleft() for _ in range(len(head))), chunks)
+
+    def _typed(self, reader: PartReader, chunks: Iterator[Chunk]) -> Iterator[Typed]:
+        final, spelt = self._final, self._spelt
+        for chunk in chunks if final or self._types else self._settle(reader, chunks):
             if chunk.table.num_rows:
-                features = declared or self._admit(chunk, spelt)
+                features = final or self._admit(chunk, spelt, reader.builder.mixed)
                 yield reader.convert(chunk, features), features
 
-    def _admit(self, chunk: Chunk, spelt: Features) -> Features:
+    def _admit(self, chunk: Chunk, spelt: Features, mixed: Feature | None) -> Features:
         own = observe(chunk.table, chunk.features)
-        self._types = admitting(self._types or Features(), own, chunk.file.name)
+        self._types = admitting(self._types, own, chunk.file.name, mixed or Json())
         features = settled(self._types)
         if lost := [name for name in own if name not in spelt and not widens_exactly(own[name], features[name])]:
             self._spelt = Features(self._spelt | {name: features[name] for name in lost})
@@ -128,25 +154,6 @@ class SourceStream:
 
 class _ReadAgainError(Exception):
     """The builder has read some text as numbers, and so lost its spelling."""
-
-
-def _head(chunks: Iterator[Chunk], reader: PartReader) -> list[Chunk]:
-    head, size = [], 0
-    for chunk in chunks:
-        head.append(chunk)
-        size += chunk.table.nbytes
-        if size >= HEAD_BYTES or reader.builder.uniform or reader.builder.known_features():
-            break
-    return head
-
-
-def _types_of(head: list[Chunk], reader: PartReader) -> Features:
-    try:
-        each = (observe(chunk.table, chunk.features) for chunk in head)
-        types = reduce(partial(unify, mixed=reader.builder.mixed), each, Features())
-    except DataError as error:
-        raise DataError(f"{head[-1].file.name}: {error}") from None
-    return types or reader.builder.known_features() or types
 
 
 class _NotCachedError(Exception):

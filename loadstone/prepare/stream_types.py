@@ -8,12 +8,14 @@ from loadstone.errors import DataError
 from loadstone.features import Feature, Features, Json, List
 from loadstone.features.infer import NULL, settled, unify
 
+_JSON = Json()
 
-def admitting(fixed: Features, own: Mapping[str, Feature], place: str) -> Features:
+
+def admitting(fixed: Features, own: Mapping[str, Feature], place: str, mixed: Feature = _JSON) -> Features:
     """`fixed` if it holds values of the types `own`. Only where all values so far were missing does it gain a type."""
     if own == fixed:
         return fixed
-    wider = unify(fixed, own, Json())
+    wider = unify(fixed, own, mixed)
     for name, feature in wider.items():
         if name not in fixed:
             change = f"has the column {name!r}, which the first rows lack"

@@ -1,0 +1,1 @@
+"""Streams of rows. An IterableDataset is a tree of `Stream`s, which hand each other Arrow tables."""

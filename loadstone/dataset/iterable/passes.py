@@ -1,0 +1,105 @@
+"""One pass over a stream: which share of it this process reads, in which epoch, and how far it has come."""
+
+from __future__ import annotations
+
+import operator
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
+from functools import cached_property
+from itertools import chain, compress, repeat
+from multiprocessing.context import get_spawning_popen
+from multiprocessing.sharedctypes import RawValue
+from typing import Any
+
+from loadstone.dataset.iterable.pieces import START, Cursor, Piece, Position
+from loadstone.dataset.iterable.stream import Reading, Share, Stream
+from loadstone.errors import UsageError, brief
+from loadstone.store.records import key_of
+
+_KEYS = {"stream", "epoch", "seeds", "position"}
+# A stream that feeds another, through a generator or a map, is not divided: the outer one is.
+_is_inner = ContextVar("is_inner", default=False)
+
+
+class Epoch:
+    """A number in shared memory, so that `set_epoch` reaches workers that persist."""
+
+    def __init__(self, value: int = 0) -> None:
+        self._cell, self._owner = RawValue("q", value), os.getpid()
+
+    def get(self) -> int:
+        return int(self._cell.value)
+
+    def set(self, value: int) -> None:
+        if self._owner != os.getpid():  # A forked rank goes its own way.
+            self._cell, self._owner = RawValue("q"), os.getpid()
+        self._cell.value = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Epoch, (self.get(),), vars(self) if get_spawning_popen() else None
+
+
+def _worker_share() -> Share | None:
+    data = sys.modules.get("torch.utils.data")
+    worker = data.get_worker_info() if data and not _is_inner.get() else None
+    return Share(worker.id, worker.num_workers, is_worker=True) if worker and worker.num_workers > 1 else None
+
+
+class Pass:
+    def __init__(self, whole: Stream, epoch: int, state: Mapping[str, Any] | None = None) -> None:
+        self._share = _worker_share()
+        self._whole, self._stream = whole, whole.divided(self._share) if self._share else whole
+        self._epoch, self._seeds, self._position = epoch, whole.drawn_seeds, START
+        self._left = repeat(True, 0)
+        """Counts down as rows are given, at no cost in Python."""
+        if state is not None:
+            self._check(state)
+            self._epoch, self._seeds, self._position = state["epoch"], state["seeds"], tuple(state["position"])
+
+    @cached_property
+    def _name(self) -> str:
+        return key_of(self._whole.outline, self._share)
+
+    def _check(self, state: Mapping[str, Any]) -> None:
+        if not isinstance(state, Mapping) or state.keys() != _KEYS:
+            raise UsageError(f"load_state_dict needs what state_dict() returned, not {brief(state)}.")
+        if state["stream"] != self._name:
+            raise UsageError(
+                "This state was saved from another stream. To resume, use the same files, verbs, seeds, rank and "
+                "world size. With workers, use as many, and load the state into a StatefulDataLoader."
+            )
+
+    def state(self) -> dict[str, Any]:
+        state, skip = self._position
+        position: Position = state, skip - operator.length_hint(self._left)
+        return {"stream": self._name, "epoch": self._epoch, "seeds": list(self._seeds), "position": position}
+
+    def _pieces(self) -> Iterator[Piece]:
+        seeds = dict(zip(self._whole.drawn_seeds, self._seeds, strict=True))
+        pieces = self._stream.read(self._position, Reading(self._epoch, seeds))
+        while True:
+            token = _is_inner.set(True)
+            try:
+                piece = next(pieces, None)
+            finally:
+                _is_inner.reset(token)
+            if piece is None:
+                return
+            yield piece
+
+    def rows(self, convert: Callable[[Piece], Iterable[Any]]) -> Iterator[Any]:
+        def counted(piece: Piece) -> Iterator[Any]:
+            rows = convert(piece)
+            self._position, self._left = (piece.state, piece.skip + piece.rows), repeat(True, piece.rows)
+            return compress(rows, self._left)
+
+        return chain.from_iterable(map(counted, self._pieces()))
+
+    def batches(self, convert: Callable[[Piece], Any], size: int, drop_last: bool) -> Iterator[Any]:
+        cursor = Cursor(self._pieces(), self._position)
+        while (piece := cursor.take(size)) and not (drop_last and piece.rows < size):
+            batch = convert(piece)
+            self._position = cursor.position
+            yield batch

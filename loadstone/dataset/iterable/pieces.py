@@ -1,0 +1,128 @@
+"""What streams hand each other: some rows, and the position from which reading would give them again."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import pyarrow as pa
+
+from loadstone.dataset.stacking import common_features, conformed
+from loadstone.dataset.table import Indices, as_arrow
+from loadstone.dataset.view import READ_BYTES, View
+from loadstone.features import Features
+
+Position: TypeAlias = tuple[Any, int]
+"""A stream's own state, made of JSON values, and how many rows to pass over from there."""
+START: Position = (None, 0)
+
+FIRST_ROWS = 128
+MAX_ROWS = 1 << 16
+
+
+class Piece(NamedTuple):
+    table: pa.Table
+    features: Features
+    state: Any = None
+    skip: int = 0
+
+    @classmethod
+    def of(cls, view: View, state: Any = None) -> Piece:
+        return cls(view.read(), view.features, state)
+
+    @property
+    def rows(self) -> int:
+        return int(self.table.num_rows)
+
+    @property
+    def position(self) -> Position:
+        return self.state, self.skip
+
+    @property
+    def view(self) -> View:
+        return View.in_memory(self.table, self.features)
+
+    def at(self, state: Any) -> Piece:
+        """The same rows, as those that another stream gives from its `state`."""
+        return Piece(self.table, self.features, state)
+
+    def cut(self, start: int, stop: int | None = None) -> Piece:
+        stop = self.rows if stop is None else min(stop, self.rows)
+        start = min(start, stop)
+        return Piece(self.table.slice(start, stop - start), self.features, self.state, self.skip + start)
+
+    def taken(self, rows: Indices) -> Piece:
+        try:
+            return Piece(self.table.take(as_arrow(rows)) if self.features else self.view.read(rows), self.features)
+        except (pa.ArrowInvalid, pa.ArrowCapacityError):  # More text than one array holds.
+            return Piece(self.view.read(rows), self.features)
+
+    def conformed(self, features: Features) -> Piece:
+        if features is self.features or list(features.items()) == list(self.features.items()):
+            return self
+        return self._replace(table=conformed(self.view, features, None).read(), features=features)
+
+    def next_size(self, size: int) -> int:
+        """How many rows to work on after `size` gave these: few at first, for a quick head, then a few megabytes."""
+        return max(1, min(8 * size, MAX_ROWS, READ_BYTES * size // (int(self.table.nbytes) + 1)))
+
+
+def joined(pieces: Sequence[Piece]) -> Piece:
+    """The rows of some pieces, at the position of the first. A column of nulls takes the type that others have."""
+    first = pieces[0]
+    if len(pieces) == 1:
+        return first
+    if any(piece.features is not first.features for piece in pieces):
+        features = common_features({id(piece.features): piece.features for piece in pieces}.values())
+        pieces = [piece.conformed(features) for piece in pieces]
+    schema = pieces[0].table.schema
+    batches = (batch for piece in pieces for batch in piece.table.to_batches())
+    # Files of one type may still differ in which fields are marked as never null.
+    alike = [batch if batch.schema.equals(schema) else pa.record_batch(batch.columns, schema) for batch in batches]
+    return pieces[0]._replace(table=pa.Table.from_batches(alike, schema))
+
+
+def after(count: int, pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """All but the first `count` rows, in pieces that are not empty."""
+    for piece in pieces:
+        if piece.rows > count:
+            yield piece.cut(count) if count else piece
+        count = max(count - piece.rows, 0)
+
+
+class Cursor:
+    """Takes any number of rows at a time from pieces, and reads no further than it must."""
+
+    def __init__(self, pieces: Iterator[Piece], position: Position) -> None:
+        self._pieces, self._passed = pieces, position
+        self._held: deque[Piece] = deque()
+        self._rows = 0
+
+    @property
+    def position(self) -> Position:
+        return self._held[0].position if self._held else self._passed
+
+    def available(self, wanted: int = 1) -> int:
+        """How many rows are at hand, once there are `wanted` or the stream has ended."""
+        while self._rows < wanted and (piece := next(self._pieces, None)):
+            self._held.append(piece)
+            self._rows += piece.rows
+        return self._rows
+
+    def peek(self, count: int) -> Piece | None:
+        return joined(self._held).cut(0, count) if self.available(count) else None
+
+    def take(self, count: int) -> Piece | None:
+        """The next `count` rows, or those that are left."""
+        self.available(count)
+        taken = []
+        while count and self._held:
+            piece = self._held.popleft()
+            if piece.rows > count:
+                self._held.appendleft(piece.cut(count))
+                piece = piece.cut(0, count)
+            taken.append(piece)
+            count, self._rows = count - piece.rows, self._rows - piece.rows
+            self._passed = piece.state, piece.skip + piece.rows
+        return joined(taken) if taken else None

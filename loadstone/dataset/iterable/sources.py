@@ -1,0 +1,122 @@
+"""The streams that rows come from: a Plan's parts, a dataset at hand, or a generator."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import chain, islice
+from typing import Any
+
+from loadstone.builders.rows import tables_of
+from loadstone.dataset.building import check_generator, checked_row, from_table, shards_of
+from loadstone.dataset.iterable.pieces import Piece, Position
+from loadstone.dataset.iterable.pinning import Pin
+from loadstone.dataset.iterable.stream import Reading, Share, Stream
+from loadstone.dataset.view import View
+from loadstone.features import Features, Json
+from loadstone.features.infer import observe, settled, unify
+from loadstone.prepare.stream import SourceStream, Typed
+
+HEAD_TABLES = 2
+"""Of a generator, which settle its undeclared types: 144 rows, unless they are large."""
+
+
+def _numbered(tables: Iterable[Typed], first: int = 0) -> Iterator[Piece]:
+    for table, features in tables:
+        yield Piece(table, features, None, first)
+        first += table.num_rows
+
+
+@dataclass(frozen=True, eq=False)
+class FromPlan(Stream):
+    source: SourceStream
+    at: int
+
+    @property
+    def features(self) -> Features:
+        return self.source.features
+
+    @property
+    def is_typed(self) -> bool:
+        return self.source.plan.features is not None
+
+    @property
+    def length(self) -> int | None:
+        return self.source.shards[self.at].rows
+
+    def count(self) -> int:
+        return self.source.count(self.at)
+
+    @property
+    def settings(self) -> tuple[Any, ...]:
+        # Without the folder, as a job may be resumed on another machine.
+        inputs = self.source.shards[self.at].inputs
+        return tuple((os.path.basename(r.location.partition("?")[0]), r.digest, members) for r, members, *_ in inputs)
+
+    def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
+        return _numbered(self.source.read(self.at, reading.unchecked))
+
+
+@dataclass(frozen=True, eq=False)
+class Viewed(Stream):
+    view: View
+
+    @property
+    def features(self) -> Features:
+        return self.view.features
+
+    @property
+    def length(self) -> int:
+        return len(self.view)
+
+    @property
+    def settings(self) -> tuple[Any, ...]:
+        return (len(self.view),)
+
+    def sliced(self, start: int, stop: int | None, epoch: int = 0) -> Stream:
+        return Viewed(self.view.select(range(len(self.view))[start:stop]))
+
+    def read(self, position: Position, reading: Reading) -> Iterator[Piece]:
+        rest = self.view.select(range(len(self.view))[position[1] :])
+        return _numbered(((rest.read(span), rest.features) for span in rest.spans()), position[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Generated(Stream):
+    generator: Callable[..., Iterable[Any]]
+    arguments: Mapping[str, Any]
+    declared: Features | None
+    pin: Pin
+    """Shared by the shards of one generator."""
+
+    @property
+    def features(self) -> Features:
+        if self.pin.features is None:
+            next(self._pieces(None, Reading()), None)
+        return self.pin.features or Features()
+
+    @property
+    def is_typed(self) -> bool:
+        return self.declared is not None
+
+    def divided(self, share: Share) -> Stream:
+        # Workers are seeded apart, so a generator that draws at random would give each another sequence to divide.
+        return (self.sliced(0, 0) if share.at else self) if share.is_worker else self.strided(share)
+
+    def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
+        tables = tables_of(map(checked_row, self.generator(**self.arguments)), self.pin.origin, self.declared)
+        if self.pin.features is None and (head := list(islice(tables, HEAD_TABLES))):
+            self.pin.features = settled(reduce(partial(unify, mixed=Json()), map(observe, head)))
+            tables = chain(head, tables)
+        pieces = (self.pin(Piece.of(from_table(table, self.declared))) for table in tables)
+        return _numbered(piece[:2] for piece in pieces)
+
+
+def generated(generator: Any, arguments: Mapping[str, Any], declared: Features | None) -> tuple[Stream, ...]:
+    """A stream for each item of the arguments that are lists."""
+    check_generator(generator)
+    pin = Pin("The generator", declared)
+    return tuple(Generated(generator, shard, declared, pin) for shard in shards_of(arguments, sys.maxsize))

@@ -1,0 +1,188 @@
+"""Streams that change rows. The work on each piece is done by the same code as for a Dataset."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from loadstone.dataset.arguments import column_names
+from loadstone.dataset.dataset import Dataset
+from loadstone.dataset.iterable.pieces import FIRST_ROWS, START, Piece
+from loadstone.dataset.iterable.pinning import Pin
+from loadstone.dataset.iterable.stream import Local, Reading, Share, Step, Stream
+from loadstone.dataset.mapping.apply import Call, filter_table, map_table
+from loadstone.dataset.reshaping import batched
+from loadstone.dataset.view import View
+from loadstone.features import Features, List
+
+
+@dataclass(frozen=True, eq=False)
+class Each(Local):
+    """A verb of Dataset that changes columns and keeps the rows."""
+
+    verb: Callable[[Dataset], Dataset]
+
+    @cached_property
+    def features(self) -> Features:
+        return self.verb(Dataset(View.of(self.upstream.features, []))).features
+
+    @property
+    def length(self) -> int | None:
+        return self.upstream.length
+
+    def chosen(self, choose: Callable[[Stream], Stream]) -> Stream:
+        return replace(self, upstream=self.upstream.chosen(choose))
+
+    def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
+        for piece in self.upstream.read(state or START, reading):
+            yield Piece.of(self.verb(Dataset(piece.view))._view, piece.position)
+
+
+class _InBatches(Local):
+    """A step whose result may depend on which rows are neighbours, as when sentences are paired or packed."""
+
+    @property
+    def run(self) -> int:
+        """How many rows it takes at once."""
+        raise NotImplementedError
+
+    def divided(self, share: Share) -> Stream:
+        return super().divided(share._replace(run=math.lcm(share.run, self.run)))
+
+    def shuffled(self, random: np.random.Generator, width: int) -> Stream:
+        return super().shuffled(random, width if self.run == 1 else 1)
+
+
+@dataclass(frozen=True, eq=False)
+class _Calling(_InBatches):
+    call: Call
+    drop_last: bool = False
+
+    @property
+    def run(self) -> int:
+        return self.call.batch_size or 1
+
+    @property
+    def settings(self) -> tuple[Any, ...]:
+        return self.call.batch_size, self.drop_last
+
+    @property
+    def num_shards(self) -> int:
+        return 1 if self.call.with_indices else self.upstream.num_shards
+
+    def divided(self, share: Share) -> Stream:
+        return self.strided(share) if self.call.with_indices else super().divided(share)
+
+    def shuffled(self, random: np.random.Generator, width: int) -> Stream:
+        return self if self.call.with_indices else super().shuffled(random, width)
+
+    def _apply(self, piece: Piece, first: int) -> Piece:
+        raise NotImplementedError
+
+    def _results(self, state: Any, reading: Reading) -> Iterator[Piece]:
+        position, first = state or (START, 0)
+        cursor, size = self.upstream.cursor(position, reading), FIRST_ROWS
+        while piece := cursor.take(max(1, min(size, cursor.available()) // self.run) * self.run):
+            if self.drop_last and not (piece := piece.cut(0, piece.rows - piece.rows % self.run)).rows:
+                return
+            column_names([*self.call.remove_columns, *(self.call.input_columns or ())], piece.features)
+            result = self._apply(piece, first)
+            yield result.at((piece.position, first))
+            first, size = first + piece.rows, min(piece.next_size(piece.rows), result.next_size(piece.rows))
+
+
+class Mapped(_Calling):
+    @cached_property
+    def features(self) -> Features:
+        if self.call.features is not None:
+            return self.call.features
+        first = next(self._results(None, Reading()), None)
+        return self.upstream.features if first is None else first.features
+
+    @property
+    def is_typed(self) -> bool:
+        return self.call.features is not None
+
+    def chosen(self, choose: Callable[[Stream], Stream]) -> Stream:
+        if self.call.batch_size or self.call.with_indices:
+            return choose(self)
+        return replace(self, upstream=self.upstream.chosen(choose))
+
+    def _apply(self, piece: Piece, first: int) -> Piece:
+        return Piece(*map_table(self.call, piece.table, piece.features, first))
+
+    def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
+        place, saved = state or (None, None)
+        pin = Pin("The result of map", saved and Features.from_dict(saved))
+        for result in self._results(place, reading):
+            if result.rows:
+                before, piece = pin.features, pin(result)
+                saved = saved if piece.features is before else piece.features.to_dict()
+                yield piece.at((result.state, saved))
+
+
+class Filtered(_Calling):
+    def _apply(self, piece: Piece, first: int) -> Piece:
+        return piece.taken(np.flatnonzero(filter_table(self.call, piece.table, piece.features, first)))
+
+    def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
+        return self._results(state, reading)
+
+
+@dataclass(frozen=True, eq=False)
+class Batched(_InBatches):
+    size: int
+    drop_last: bool
+
+    @property
+    def run(self) -> int:
+        return self.size
+
+    @property
+    def settings(self) -> tuple[Any, ...]:
+        return self.size, self.drop_last
+
+    @property
+    def features(self) -> Features:
+        return _as_lists(self.upstream.features)
+
+    def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
+        cursor = self.upstream.cursor(state or START, reading)
+        while piece := cursor.take(max(1, cursor.available() // self.size) * self.size):
+            yield Piece.of(batched(piece.view, self.size, [], self.drop_last, None), piece.position)
+
+
+@dataclass(frozen=True, eq=False)
+class Grouped(Step):
+    """A row of lists for each run of rows that are equal in some columns. A run may go on in the next shard."""
+
+    by: tuple[str, ...]
+    drop_last: bool
+
+    @property
+    def settings(self) -> tuple[Any, ...]:
+        return self.by, self.drop_last
+
+    @property
+    def features(self) -> Features:
+        return _as_lists(self.upstream.features)
+
+    def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
+        cursor, wanted = self.upstream.cursor(state or START, reading), 2
+        while piece := cursor.peek(cursor.available(wanted)):
+            is_last = piece.rows < wanted
+            groups = Dataset(piece.view).batch(by_column=self.by, drop_last_batch=self.drop_last or not is_last)
+            yield (result := Piece.of(groups._view, piece.position))
+            if is_last:
+                return
+            cursor.take(done := sum(len(chunk.flatten()) for chunk in result.table.column(0).chunks))
+            wanted = 2 * (piece.rows - done)
+
+
+def _as_lists(features: Features) -> Features:
+    return Features({name: List(feature) for name, feature in features.items()})

@@ -1,0 +1,304 @@
+import itertools
+import json
+import pickle
+import random
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from loadstone import (
+    ClassLabel,
+    Dataset,
+    IterableDataset,
+    List,
+    Value,
+    concatenate_datasets,
+    interleave_datasets,
+    load_dataset,
+    split_dataset_by_node,
+)
+from loadstone.dataset.combine import STRATEGIES
+from loadstone.dataset.iterable.stream import Share
+from loadstone.errors import DataError, UsageError
+from tests.streaming.conftest import numbers, write_shards
+
+
+def counting(start, stop=None, shards=1):
+    values = range(start) if stop is None else range(start, stop)
+    return Dataset.from_dict({"n": list(values)}, {"n": Value("int64")}).to_iterable_dataset(shards)
+
+
+def doubled(batch):
+    return {"n": [value for n in batch["n"] for value in (2 * n, 2 * n + 1)]}
+
+
+def random_chain(draw, files):
+    """A stream of distinct numbers; the same numbers in a list; and whether the list has the stream's order."""
+    stream, plain = draw.choice(
+        [
+            (load_dataset("json", data_files=files, split="train", streaming=True).select_columns("n"), range(700)),
+            (counting(900, shards=draw.randint(1, 5)), range(900)),
+            (IterableDataset.from_generator(rows_of, gen_kwargs={"runs": [range(300), range(300, 450)]}), range(450)),
+        ]
+    )
+    plain, ordered = list(plain), True
+    for step in range(1, draw.randint(2, 5)):
+        k, verb = draw.randint(0, len(plain)), draw.randrange(9)
+        other = range(-1000 * 10**step, -1000 * 10**step + k)
+        if verb < 2:
+            seed, size = draw.choice([None, k]), draw.choice([1, 7, 100, 10**9])
+            stream, ordered = stream.shuffle(seed, buffer_size=size), False
+        elif verb < 4:
+            plain = plain if ordered else numbers(stream)
+            stream, plain = (stream.take(k), plain[:k]) if verb == 2 else (stream.skip(k // 2), plain[k // 2 :])
+        elif verb == 4:
+            stream, plain = stream.map(lambda row: {"n": row["n"] + 1}), [n + 1 for n in plain]
+        elif verb == 5:
+            stream, plain = stream.filter(lambda row: row["n"] % 3), [n for n in plain if n % 3]
+        elif verb == 6:
+            stream, plain = stream.map(doubled, batched=True, batch_size=k // 9 + 1), doubled({"n": plain})["n"]
+        elif verb == 7:
+            stream, plain = concatenate_datasets([stream, counting(other.start, other.stop)]), [*plain, *other]
+        else:
+            mix = [stream, counting(other.start, other.stop, 2)]
+            stream = interleave_datasets(mix, [0.7, 0.3], draw.choice([None, k]), stopping_strategy=STRATEGIES[2])
+            plain, ordered = [*plain, *other], False
+    return stream, plain, ordered
+
+
+def rows_of(runs):
+    return ({"n": n} for run in runs for n in run)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_chains_give_the_right_rows_resume_exactly_and_divide(tmp_path, seed):
+    files, draw = write_shards(tmp_path, 0, 300, 301, 700), random.Random(seed)
+    stream, plain, ordered = random_chain(random.Random(seed), files)
+    stream.set_epoch(seed % 3)
+    rows = numbers(stream)
+    assert rows == plain if ordered else sorted(rows) == sorted(plain)
+
+    seen, current = [], stream
+    for count in (0, draw.randint(0, len(rows)), 1, draw.randint(0, 200), len(rows), 1):
+        seen += numbers(itertools.islice(current, count))
+        state = json.loads(json.dumps(current.state_dict()))
+        current = random_chain(random.Random(seed), files)[0]  # With other seeds, wherever none was given.
+        current.load_state_dict(state)
+    assert seen == rows
+
+    parts = draw.randint(2, 5)
+    workers = [stream._derive(stream._stream.divided(Share(at, parts, is_worker=True))) for at in range(parts)]
+    assert sorted(n for worker in workers for n in numbers(worker)) == sorted(rows)
+
+
+def test_a_shuffled_resume_loses_no_row_and_its_state_is_small():
+    stream = counting(5000, shards=4).shuffle(42)
+    head = numbers(itertools.islice(stream, 1500))
+    resumed = counting(5000, shards=4).shuffle(42)
+    resumed.load_state_dict(state := stream.state_dict())
+    assert head + numbers(resumed) == numbers(stream)
+    assert len(json.dumps(state)) < 500
+    assert numbers(resumed) == numbers(stream), "only one pass resumes"
+
+
+def test_a_late_resume_works_only_on_the_rows_near_it():
+    calls = []
+    stream = counting(60_000).map(lambda batch: calls.extend(batch["n"]), batched=True).shuffle(0, buffer_size=100)
+    rows = iter(stream)
+    head = numbers(itertools.islice(rows, 59_000))
+    state, rest = stream.state_dict(), numbers(rows)
+    calls.clear()
+    stream.load_state_dict(state)
+    assert numbers(stream) == rest
+    assert min(calls) > 15_000
+    assert sorted(head + rest) == list(range(60_000))
+
+
+def test_batches_resume_and_a_state_fits_only_its_own_stream():
+    stream = counting(100).shuffle(1, buffer_size=10)
+    first = next(stream.iter(30))["n"]
+    stream.load_state_dict(state := stream.state_dict())
+    assert [len(batch["n"]) for batch in stream.iter(30, drop_last_batch=True)] == [30, 30]
+    stream.load_state_dict(state)
+    assert first + numbers(stream) == numbers(stream)
+    stream.load_state_dict(state)
+    stream.set_epoch(1)
+    assert len(list(stream)) == 100
+    with pytest.raises(UsageError, match="another stream"):
+        counting(100).shuffle(2, buffer_size=10).load_state_dict(state)
+    with pytest.raises(UsageError, match="what state_dict"):
+        stream.load_state_dict({"epoch": 0})
+
+
+def test_a_shuffle_is_a_buffer_of_its_size_and_mixes_shards():
+    rows = np.array(numbers(counting(20_000).shuffle(3, buffer_size=200)))
+    early = rows - np.arange(len(rows))
+    assert 190 < early.max() < 200
+    assert 170 < early.std() < 230
+    assert len({n // 1000 for n in numbers(counting(8000, shards=8).shuffle(3, buffer_size=100).take(100))}) == 8
+    stream, firsts = counting(4).shuffle(0), []
+    for epoch in range(200):
+        stream.set_epoch(epoch)
+        firsts.append(next(iter(stream))["n"])
+    assert min(np.bincount(firsts)) > 30
+
+
+def test_take_and_skip_stay_apart_in_every_epoch():
+    shuffled = counting(300, shards=3).shuffle(5, buffer_size=50)
+    test, train = shuffled.take(30), shuffled.skip(30).shuffle(1)
+    before = numbers(train)
+    train.set_epoch(4)
+    assert numbers(train) != before
+    assert sorted(numbers(test) + numbers(train)) == list(range(300))
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_interleaved_streams_have_the_rows_of_interleaved_datasets(strategy):
+    draw = random.Random(0)
+    for seed in range(25):
+        lengths = [draw.choice([0, 1, 5, 128, 300]) if seed % 2 else draw.randint(1, 400) for _ in range(3)]
+        streams = [counting(1000 * at, 1000 * at + length) for at, length in enumerate(lengths)]
+        options = {"probabilities": draw.choice([None, [0.5, 0.3, 0.2], [0.6, 0, 0.4]]), "seed": seed}
+        mixed = interleave_datasets(streams, stopping_strategy=strategy, **options)
+        kept = [stream.to_dataset(keep_in_memory=True) for stream in streams]
+        rows = numbers(interleave_datasets(kept, stopping_strategy=strategy, **options))
+        assert numbers(mixed) == rows
+        head = numbers(itertools.islice(mixed, draw.randint(0, len(rows))))
+        mixed.load_state_dict(mixed.state_dict())
+        assert head + numbers(mixed) == rows
+
+
+TABLE = {
+    "n": list(range(700)),
+    "group": [n // 150 for n in range(700)],
+    "meta": [{"a": n, "b": str(n)} for n in range(700)],
+}
+
+
+@pytest.mark.parametrize(
+    "verb",
+    [
+        lambda ds: ds.select_columns(["meta", "n"]),
+        lambda ds: ds.remove_columns("n").rename_column("group", "n"),
+        lambda ds: ds.cast_column("group", ClassLabel(names=list("abcde"))).align_labels_with_mapping(
+            {name: at for at, name in enumerate("edcba")}, "group"
+        ),
+        lambda ds: ds.flatten().cast({"n": Value("float32"), "group": "int8", "meta.a": "string", "meta.b": "int16"}),
+        lambda ds: ds.add_column("more", np.arange(700) / 2),
+        lambda ds: ds.batch(64),
+        lambda ds: ds.batch(64, drop_last_batch=True),
+        lambda ds: ds.batch(by_column="group"),
+        lambda ds: ds.batch(by_column="n", drop_last_batch=True),
+        lambda ds: ds.skip(650).repeat(3),
+        lambda ds: ds.map(lambda n, at, by: {"m": n * at + by}, True, input_columns="n", fn_kwargs={"by": 2}),
+        lambda ds: ds.map(lambda b: {"sum": [sum(b["n"])]}, batched=True, batch_size=None, remove_columns=list(TABLE)),
+        lambda ds: ds.map(
+            lambda b, at: {"at": at}, with_indices=True, batched=True, batch_size=33, drop_last_batch=True
+        ),
+        lambda ds: ds.map(lambda row: {"late": [row["n"]] if row["n"] > 600 else []}, remove_columns="meta"),
+        lambda ds: ds.filter(lambda b, at: [n % 2 == 0 for n in at], with_indices=True, batched=True),
+        lambda ds: ds.filter(lambda row: False),
+        lambda ds: ds.with_format("numpy", ["n"]).rename_column("n", "m").map(lambda row: {"k": row["m"].item() * 2}),
+        lambda ds: ds.with_transform(lambda batch: {"twice": [2 * n for n in batch["n"]]}),
+        lambda ds: concatenate_datasets([ds.select_columns("n"), ds.remove_columns("n")]),
+        lambda ds: concatenate_datasets([ds.select_columns("meta"), ds.select_columns("n")], axis=1),
+    ],
+)
+def test_a_verb_gives_what_it_gives_for_a_dataset(verb):
+    expected = verb(Dataset.from_dict(TABLE))
+    stream = pickle.loads(pickle.dumps(verb(Dataset.from_dict(TABLE).to_iterable_dataset(3))))
+    assert list(stream) == list(expected)
+    assert stream.column_names == expected.column_names
+    assert (kept := stream.to_dataset()).features == expected.features
+    assert list(kept) == list(expected)
+    head = list(itertools.islice(stream, len(expected) * 2 // 3))
+    stream.load_state_dict(stream.state_dict())
+    assert head + list(stream) == list(expected)
+
+
+def test_formats_columns_and_endless_streams():
+    stream = counting(5)
+    assert next(stream.with_format("arrow").iter(3)) == pa.table({"n": [0, 1, 2]})
+    assert next(stream.with_format("numpy").iter(3))["n"].tolist() == [0, 1, 2]
+    assert list(stream.repeat(None).take(12)["n"]) == [0, 1, 2, 3, 4] * 2 + [0, 1]
+    assert list(stream.take(0).repeat(None)) == []
+    endless = IterableDataset.from_generator(rows_of, gen_kwargs={"runs": (itertools.count(),)})
+    assert len(list(endless.map(lambda row: {"m": {"k": 1}}).shuffle(0).take(9)["m"]["k"])) == 9
+
+
+def test_a_take_calls_a_map_on_its_own_rows_alone():
+    calls = []
+    stream = counting(1000).map(lambda row: calls.append(row["n"]))
+    assert not calls
+    assert numbers(stream.skip(10).take(3)) == calls == [10, 11, 12]
+
+
+def test_the_batches_of_a_map_are_neighbours_under_a_shuffle_and_in_workers():
+    def pairs(batch):
+        return {"gap": np.diff(batch["n"])}
+
+    stream = counting(1200, shards=2).map(pairs, batched=True, batch_size=50, remove_columns="n").shuffle(0)
+    shares = [stream._derive(stream._stream.divided(Share(at, 5, is_worker=True))) for at in range(5)]
+    assert [gap for share in shares for gap in share["gap"]] == list(stream["gap"]) == [1] * 24 * 49
+
+
+def test_a_function_cannot_change_a_type_midway():
+    def half(row):
+        return {"x": 0.5 if row["n"] == 900 else 1}
+
+    with pytest.raises(DataError, match=r"float64.* 'x'.*int64.*features="):
+        list(counting(1000).map(half))
+    assert sum(counting(1000).map(half, features={"n": "int64", "x": "float64"})["x"]) == 999.5
+    with pytest.raises(DataError, match="The generator has the column 'x'"):
+        list(IterableDataset.from_generator(lambda: ({"n": 1} if n < 900 else {"x": 1} for n in range(1000))))
+
+    stream = counting(20_000).map(lambda row: {"x": 1 if row["n"] else 0.5})
+    next(itertools.islice(stream, 15_000, None))
+    stream.load_state_dict(stream.state_dict())
+    assert {type(row["x"]) for row in stream} == {float}
+
+
+def test_a_generator_has_shards_and_features():
+    runs = [range(3), range(3, 5), range(5, 9)]
+    stream = IterableDataset.from_generator(rows_of, {"n": Value("float32")}, {"runs": runs})
+    assert (stream.num_shards, stream.info.features) == (3, {"n": Value("float32")})
+    assert numbers(stream.shard(2, 0)) == [0.0, 1.0, 2.0, 3.0, 4.0]
+    assert numbers(stream.shard(2, 1, contiguous=False)) == [3.0, 4.0]
+    assert IterableDataset.from_generator(lambda: [{"x": [1]}, {"x": [0.5]}]).features == {"x": List(Value("float64"))}
+
+
+def test_ranks_get_whole_files_or_else_every_nth_row():
+    from loadstone.distributed import split_dataset_by_node as split
+
+    assert split is split_dataset_by_node
+    assert numbers(split(counting(8, shards=4), 1, 2)) == [2, 3, 6, 7]
+    assert numbers(split(counting(8, shards=4), 1, 3)) == [1, 4, 7]
+    assert numbers(split(counting(8).to_dataset(), 1, 3)) == [3, 4, 5]
+    for world in (2, 3):
+        ranks = [split(counting(600, shards=4).shuffle(9, buffer_size=20), rank, world) for rank in range(world)]
+        for rank in ranks:
+            rank.set_epoch(2)
+        assert sorted(n for rank in ranks for n in numbers(rank)) == list(range(600))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda ds: ds.take(-1), "at least 0"),
+        (lambda ds: ds.shuffle(buffer_size=0), "buffer_size"),
+        (lambda ds: ds.shard(2, 2), "below num_shards"),
+        (lambda ds: ds.remove_columns("m"), "no column 'm'"),
+        (lambda ds: list(ds.map(lambda row: {}).map(len, remove_columns="m")), "no column 'm'"),
+        (lambda ds: list(ds.map(lambda row: {}).with_format("numpy", "m")), "no column 'm'"),
+        (lambda ds: list(ds.add_column("m", [1])), "same number of rows"),
+        (lambda ds: concatenate_datasets([ds, ds.cast_column("n", "string")]), "cast_column first"),
+        (lambda ds: concatenate_datasets(ds), "a list"),
+        (lambda ds: split_dataset_by_node(ds.shuffle(), 0, 2), "seed="),
+        (lambda ds: split_dataset_by_node(ds, 2, 2), "below world_size"),
+        (lambda ds: IterableDataset.from_generator(iter(ds)), "function itself"),
+    ],
+)
+def test_a_mistake_is_explained(mistake, message):
+    with pytest.raises(UsageError, match=message):
+        mistake(counting(5))
