@@ -25,8 +25,24 @@ MAX_DEPTH = 60
 
 _SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_(), bytes: pa.binary()}
 _BUILT_IN: dict[type, Any] = {bytes: (bytes, bytearray, memoryview), list: Sequence, int: int, float: float}
+_MARSHALLED = {
+    int: (b"i", np.dtype([("tag", "u1"), ("number", "<i4")]), np.int64),
+    float: (b"g", np.dtype([("tag", "u1"), ("number", "<f8")]), np.float64),
+}
 # A datetime is also a date, so it comes first.
 _INFERRED = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta, decimal.Decimal)
+
+
+class Spelt(float):
+    """A number in a file, with the digits that a float does not keep."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def value_for(self, wanted: Feature | None) -> str | float:
+        dtype = wanted.dtype if isinstance(wanted, Value) else ""
+        needs_digits = "string" in dtype or "decimal" in dtype or ("int" in dtype and abs(self) >= EXACT_IN_FLOAT)
+        return self.text if needs_digits else float(self)
 
 
 def from_values(values: Sequence[Any], wanted: Feature | None = None, depth: int = 0) -> pa.Array:
@@ -39,9 +55,16 @@ def from_values(values: Sequence[Any], wanted: Feature | None = None, depth: int
         values, wanted = wanted.encode(values), wanted.storage
     if isinstance(values, np.ndarray) and values.dtype != object:
         return _from_numpy(values)
+    if isinstance(wanted, Value) and wanted.dtype.startswith("decimal"):
+        # 1.1 stands for 1.1, and not for the binary fraction that is nearest to it.
+        values = [repr(each) if type(each) is float else each for each in values]
+    if (array := _numbers(values)) is not None:
+        return array
     kinds = set(map(type, values)) - {type(None)}
     if not kinds:
         return pa.nulls(len(values))
+    if Spelt in kinds:
+        return from_values([each.value_for(wanted) if type(each) is Spelt else each for each in values], wanted, depth)
     if kinds <= {list, tuple}:
         return _lists(values, wanted.feature if isinstance(wanted, List) else _items_wanted(wanted), depth)
     if kinds == {dict}:
@@ -58,6 +81,25 @@ def _items_wanted(wanted: Feature | None) -> Feature | None:
     if not isinstance(wanted, dict):
         return None
     return {name: field.feature for name, field in wanted.items() if isinstance(field, List)}
+
+
+def _numbers(values: Sequence[Any]) -> pa.Array | None:
+    """Small integers alone, or floats alone. marshal checks their types and packs them in one pass."""
+    if type(values) is not list or not values or type(values[0]) not in _MARSHALLED:
+        return None
+    tag, packed, kind = _MARSHALLED[type(values[0])]
+    try:
+        data = marshal.dumps(values, 2)
+    except ValueError:
+        return None
+    if data[5 :: packed.itemsize] != tag * len(values):
+        return None
+    return _array_of(np.frombuffer(data, packed, offset=5)["number"].astype(kind))
+
+
+def _array_of(numbers: np.ndarray[Any, Any]) -> pa.Array:
+    # `pa.array` would import pandas.
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, pa.py_buffer(numbers)])
 
 
 def _scalars(values: Sequence[Any], kinds: set[type]) -> pa.Array:
@@ -101,12 +143,12 @@ def _integer_lists(values: Sequence[Any]) -> pa.Array | None:
         return None
     if len(data) != 5 * (1 + len(values) + lengths.sum()):
         return None
-    records = np.frombuffer(data, [("tag", "u1"), ("number", "<i4")])
+    records = np.frombuffer(data, _MARSHALLED[int][1])
     is_item = records["tag"] == ord("i")
     heads = np.cumsum(lengths + 1) - lengths
     if np.count_nonzero(is_item) != lengths.sum() or not np.isin(records["tag"][heads], tuple(b"[(")).all():
         return None
-    return lists_of(pa.array(records["number"].astype(np.int64)[is_item]), lengths, None)
+    return lists_of(_array_of(records["number"].astype(np.int64)[is_item]), lengths, None)
 
 
 def _structs(values: Sequence[Any], wanted: Feature | None, depth: int) -> pa.Array:

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from decimal import Decimal
 
 import pytest
 
@@ -75,6 +76,7 @@ def test_another_encoding_is_named_not_guessed(load):
         ('{"a": 1, "a": 2}', {"duplicate_keys": "first"}, [{"a": 1}]),
         ('{"a": 1, "a": 2}', {"duplicate_keys": "last"}, [{"a": 2}]),
         ('{"a": 1, "a": 1}', {}, [{"a": 1}]),
+        ('{"a": 1}', {"field": None, "chunksize": 10}, [{"a": 1}]),
     ],
 )
 def test_layouts(load, text, options, rows):
@@ -147,6 +149,23 @@ def test_declared_features_apply(load):
     features = Features(id=Value("decimal128(30, 0)"), code=Value("string"), label=ClassLabel(names=["no", "yes"]))
     row = load('{"Label": "yes", "code": 2, "id": 18446744073709551617}\n{"code": 2.5}', features=features)[0]
     assert row == {"id": 2**64 + 1, "code": "2", "label": 1}
+
+
+def test_declared_types_get_every_digit_of_a_number(load):
+    features = Features(sum=Value("decimal128(38, 20)"), v=List(Value("string")), n=Value("int64"), x=Value("float64"))
+    text = (
+        '{"sum": 12345678901234567.89, "v": [1.10, 2, 0.5], "n": 9007199254740993.0, "x": 1.50}\n{"sum": 1.1, "n": 1e3}'
+    )
+    assert list(load(text, features=features)) == [
+        {"sum": Decimal("12345678901234567.89"), "v": ["1.10", "2", "0.5"], "n": 2**53 + 1, "x": 1.5},
+        {"sum": Decimal("1.1"), "v": None, "n": 1000, "x": None},
+    ]
+    assert load('{"v": [1.10]}\n{"sum": 1e-2}', features=features)[:] == {
+        "sum": [None, Decimal("0.01")],
+        "v": [["1.10"], None],
+        "n": [None, None],
+        "x": [None, None],
+    }
 
 
 GOOD = lines({"a": number} for number in range(30))

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from loadstone.builders.json.seen import Seen
 
 
+# Options of `datasets` that only tune its speed, and so cannot change the rows.
+TUNING = ("block_size", "chunksize", "use_threads")
+
+
 class JsonBuilder(Builder):
     """Reads JSON Lines and JSON, keeping every value as the file has it."""
 
@@ -48,6 +52,10 @@ class JsonBuilder(Builder):
         "dependentRequired": {"inherit": ["field"]},
     }
 
+    @classmethod
+    def options_as_json(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in options.items() if value is not None and name not in TUNING}
+
     @cached_property
     def _seen(self) -> Seen:
         """Shared by the files of a part, so that each small one need not work out its types anew."""
@@ -59,4 +67,4 @@ class JsonBuilder(Builder):
         from loadstone.builders.json.reader import Reader
         from loadstone.builders.json.source import Source
 
-        return Reader(Source(file, **self.options), self._seen).chunks()
+        return Reader(Source(file, spelt=bool(self.wanted), **self.options), self._seen).chunks()

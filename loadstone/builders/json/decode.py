@@ -16,8 +16,8 @@ from loadstone.builders.blocks import Block, check_utf8
 from loadstone.builders.json.scan import CLOSE_BRACE, scan
 from loadstone.builders.json.source import MAX_DEPTH, Source
 from loadstone.errors import DataError, LimitError, brief
+from loadstone.features.encode import Spelt
 
-_DECODER = msgspec.json.Decoder()
 _ESCAPED_COLON = re.compile(rb"\\u003[aA]")
 # Between records, files that were joined have byte order marks, and JSON text sequences have record separators.
 _GAP = re.compile("[ \t\r\n\ufeff\x1e]*")
@@ -39,7 +39,7 @@ def enclosed(block: Block, brackets: bytes) -> Block:
 def decode(source: Source, block: Block, depth: int = 0) -> list[Any]:
     """The values in a block, which stand one after another inside `depth` brackets."""
     try:
-        values = _quickly(block.data)
+        values = _quickly(block.data, source.spelt)
         if values is None:
             values = list(_Careful(source, block).values())
     except RecursionError:
@@ -66,11 +66,18 @@ def check_start(source: Source, block: Block) -> None:
         return
 
 
-def _quickly(data: bytearray) -> list[Any] | None:
+def _spelt(literal: str) -> float:
+    if math.isinf(number := float(literal)):
+        raise ValueError(literal)
+    return number if repr(number) == literal else Spelt(literal)
+
+
+def _quickly(data: bytearray, spelt: bool) -> list[Any] | None:
     with suppress(msgspec.DecodeError, UnicodeError):
-        values: list[Any] = _DECODER.decode_lines(data)
+        values: list[Any] = msgspec.json.Decoder(float_hook=_spelt if spelt else None).decode_lines(data)
         # A repeated key would be dropped without a word, and its colon with it.
-        if msgspec.json.encode(values).count(b":") == data.count(b":") and not _ESCAPED_COLON.search(data):
+        colons = msgspec.json.encode(values, enc_hook=float).count(b":")
+        if colons == data.count(b":") and not _ESCAPED_COLON.search(data):
             return values
     return None
 
@@ -111,7 +118,7 @@ class _Careful:
     def _float(self, literal: str) -> float:
         if math.isinf(number := float(literal)):
             raise self._number_error(literal, "is too large for a float. Write it as a string.")
-        return number
+        return _spelt(literal) if self.source.spelt else number
 
     def _integer(self, literal: str) -> int:
         if len(literal) > MAX_DIGITS:

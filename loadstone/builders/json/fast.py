@@ -102,7 +102,9 @@ def _plain(kind: pa.DataType, depth: int) -> pa.DataType:
 
 
 def _is_spelt(feature: Feature | None) -> bool:
-    return isinstance(feature, ClassLabel) or (isinstance(feature, Value) and is_text(feature.pa_type))
+    return isinstance(feature, ClassLabel) or (
+        isinstance(feature, Value) and (is_text(feature.pa_type) or pa.types.is_decimal(feature.pa_type))
+    )
 
 
 def _leaves(feature: Feature, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Feature]]:

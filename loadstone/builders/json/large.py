@@ -106,7 +106,7 @@ class LargeRecord:
             return self._list(self._cursor(start), List(item), depth)
         for index, part in enumerate(parts):
             parts[index] = convert(part, item)
-        items = parts[0] if len(parts) == 1 else pa.concat_arrays(parts or [pa.nulls(0)])
+        items = _concatenated(parts or [pa.nulls(0)])
         return lists_of(items, np.array([len(items)]), None)
 
     def _string(self, block: Block) -> pa.Array:
@@ -148,6 +148,18 @@ class LargeRecord:
 
     def _decoded(self, run: Run, brackets: bytes) -> Any:
         return decode(self.source, enclosed(run.block, brackets))[0]
+
+
+def _concatenated(parts: list[pa.Array]) -> pa.Array:
+    """Numbers can take four times the room of their text, so each part of them is let go as soon as it is copied."""
+    kind = parts[0].type
+    if kind not in (pa.int64(), pa.float64()) or any(part.null_count for part in parts):
+        return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
+    data = bytearray()
+    while parts:
+        data += memoryview(parts.pop(0).to_numpy())
+        pa.default_memory_pool().release_unused()
+    return pa.Array.from_buffers(kind, len(data) // 8, [None, pa.py_buffer(data)])
 
 
 def _spelt(value: Any) -> bytes:

@@ -29,7 +29,7 @@ class Marks(NamedTuple):
 
     def ends(self) -> Positions:
         """Where the outermost arrays, objects and strings end."""
-        return self.positions.compress((self.depths <= 0) & (self.kinds != COMMA)) + 1
+        return (self.positions + 1).compress((self.depths <= 0) & (self.kinds != COMMA))
 
     def first(self, where: NDArray[np.bool_]) -> int | None:
         return int(self.positions[where.argmax()]) if where.any() else None

@@ -18,6 +18,8 @@ class Source(NamedTuple):
     lines: bool | None = None
     duplicate_keys: str | None = None
     encoding: str | None = None
+    spelt: bool = False
+    """Whether floats keep their digits, which a declared type may need."""
 
     def line(self, offset: int) -> int:
         return line_at(self.file, self.encoding, offset)
