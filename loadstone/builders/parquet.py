@@ -18,11 +18,17 @@ class ParquetBuilder(Builder):
         "properties": {
             "columns": {"type": ["array", "null"], "items": {"type": "string"}, "minItems": 1, "uniqueItems": True},
             "filters": FILTERS_SCHEMA,
+            "partitions": {
+                "type": "object",
+                "additionalProperties": {"enum": ["string", "int64"]},
+                "description": "The type of each column that is kept in the names of folders, as in `year=2024`.",
+            },
         },
     }
 
     @classmethod
     def options_as_json(cls, options: dict[str, Any]) -> dict[str, Any]:
+        options = {name: value for name, value in options.items() if name != "batch_size"}  # It cannot change the rows.
         return {name: filters_as_json(value) if name == "filters" else value for name, value in options.items()}
 
     @property
@@ -32,4 +38,4 @@ class ParquetBuilder(Builder):
     def read_file(self, file: File) -> Iterator[Chunk]:
         from loadstone.builders.parquet_reader import read_parquet
 
-        return read_parquet(file, self.options.get("columns"), self.options.get("filters"))
+        return read_parquet(file, self.wanted, **self.options)

@@ -1,6 +1,6 @@
 """Read a Parquet file on several threads, in memory that does not depend on the size of its row groups."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import accumulate, chain, islice, repeat, takewhile
 from typing import Any
@@ -12,8 +12,11 @@ import pyarrow.parquet as pq
 from loadstone.builders.base import Chunk
 from loadstone.builders.columnar import CHUNK_BYTES, Opener, explained, features_in, gathered, no_rows, random_access
 from loadstone.builders.filters import bind, never_matches_nan
+from loadstone.builders.partitions import partitions_in
 from loadstone.builders.places import counted
 from loadstone.errors import UsageError, suggest
+from loadstone.features.convert import convert_table, match_names
+from loadstone.features.offsets import rebased
 from loadstone.fetch.file import File
 from loadstone.threads import ordered_map
 
@@ -32,14 +35,22 @@ REMOTE_READ_BYTES = 1 << 20
 _NANOSECOND_RANGE_IN_SECONDS = 2**63 // 10**9
 
 
-def read_parquet(file: File, columns: Sequence[str] | None, filters: Any) -> Iterator[Chunk]:
+def read_parquet(file: File, wanted: Iterable[str] | None, **options: Any) -> Iterator[Chunk]:
     """A file's rows in order, and always at least one chunk, which gives the types."""
     with explained(file, "Parquet"), random_access(file) as opener:
-        yield from _Reader(file, opener, columns, filters).chunks()
+        yield from _Reader(file, opener, wanted, **options).chunks()
 
 
 class _Reader:
-    def __init__(self, file: File, opener: Opener, columns: Sequence[str] | None, filters: Any) -> None:
+    def __init__(
+        self,
+        file: File,
+        opener: Opener,
+        wanted: Iterable[str] | None,
+        columns: Sequence[str] | None = None,
+        filters: Any = None,
+        partitions: Mapping[str, str] | None = None,
+    ) -> None:
         self.file = file
         self.opener = opener
         self.metadata = None
@@ -49,21 +60,26 @@ class _Reader:
         if _overflows_nanoseconds(opener(), opened):
             self.int96_unit = "us"
             opened = self._open()
-        schema = opened.schema_arrow
-        self.columns = schema.names if columns is None else columns
+        stored = opened.schema_arrow
+        self.constants = _constants(file, {n: kind for n, kind in (partitions or {}).items() if n not in stored.names})
+        schema = pa.schema([*stored, *((name, value.type) for name, value in self.constants.items())], stored.metadata)
+        shown = self.constants if wanted is None else match_names(self.constants, wanted).values()
+        self.columns = columns or [*stored.names, *shown]
         for name in self.columns if columns else ():
             if name not in schema.names:
                 raise UsageError(f"{file.name} has no column {name!r}. {suggest(name, schema.names)}")
-        self.schema = no_rows(schema).select(columns).schema if columns else schema
+        self.schema = no_rows(schema).select(self.columns).schema if columns or self.constants else schema
         self.features = features_in(file, self.schema)
         self.filter = _Filter(file, filters, schema) if filters else None
-        self.needed = columns and list({*columns, *(self.filter.columns if self.filter else ())})
+        self.needed = columns and list({*columns, *(self.filter.columns if self.filter else ())} - {*self.constants})
         groups = [self.metadata.row_group(index) for index in range(self.metadata.num_row_groups)]
         self.sizes = [group.total_byte_size for group in groups]
         self.starts = [0, *accumulate(group.num_rows for group in groups)]
 
     def chunks(self) -> Iterator[Chunk]:
-        groups = self.filter.row_groups(self.opener()) if self.filter else range(len(self.sizes))
+        groups: Sequence[int] = range(len(self.sizes))
+        if self.filter:
+            groups = self.filter.row_groups(self.opener(), self.constants)
         runs = list(self._runs(groups))
 
         def begin(run: list[int]) -> Iterator[Chunk]:
@@ -105,6 +121,8 @@ class _Reader:
     def _read(self, run: list[int], threaded: bool) -> Iterator[Chunk]:
         before = self.starts[run[0]]
         for table in gathered(self._batches(run, threaded)):
+            for name, value in self.constants.items():
+                table = table.append_column(name, pa.repeat(value, table.num_rows))
             chunk = Chunk(table.select(self.columns), self.file, counted("row", before), self.features)
             yield _only(chunk, self.filter.matches(table), before) if self.filter else chunk
             before += table.num_rows
@@ -127,6 +145,7 @@ class _Filter:
     """The `filters` option, applied to one file."""
 
     def __init__(self, file: File, filters: Any, schema: pa.Schema) -> None:
+        self.schema = schema
         try:
             self.expression, self.columns = bind(filters, schema)
             self.features = features_in(file, no_rows(schema).select(self.columns).schema)
@@ -137,28 +156,33 @@ class _Filter:
         # Statistics leave NaN out, so they would rule out groups whose NaNs match.
         self.can_skip = never_matches_nan(filters) or "'float" not in repr(self.features)
 
-    def row_groups(self, source: pa.NativeFile) -> list[int]:
-        """Those whose statistics allow a match."""
-        from pyarrow.dataset import ParquetFileFormat
+    def row_groups(self, source: pa.NativeFile, constants: Mapping[str, pa.Scalar]) -> list[int]:
+        """Those whose folder and statistics allow a match."""
+        from pyarrow.dataset import ParquetFileFormat, field, scalar
 
-        fragment = ParquetFileFormat().make_fragment(source)
+        known = scalar(True)
+        for name, value in constants.items():
+            known &= field(name) == value if value.is_valid else field(name).is_null()
+        fragment = ParquetFileFormat().make_fragment(source, partition_expression=known)
         with suppress(pa.ArrowNotImplementedError):  # Some types can be compared only once they are converted.
-            fragment = fragment.subset(self.expression) if self.can_skip else fragment
+            if self.can_skip:
+                return [part.row_groups[0].id for part in fragment.split_by_row_group(self.expression, self.schema)]
         return [group.id for group in fragment.row_groups]
 
     def matches(self, table: pa.Table) -> np.ndarray[Any, Any]:
-        from loadstone.features.convert import convert_table
-
         numbers = pa.array(np.arange(table.num_rows))
         plain = convert_table(table.select(self.columns), self.features)
         numbered = pa.table([*plain.columns, numbers], [*plain.column_names, "\0"])
         return np.sort(numbered.filter(self.expression).column("\0").to_numpy())
 
 
-def _only(chunk: Chunk, rows: np.ndarray[Any, Any], before: int) -> Chunk:
-    from loadstone.features.convert import convert_table
+def _constants(file: File, types: Mapping[str, str]) -> dict[str, pa.Scalar]:
+    values = partitions_in(file.name)
+    return {name: pa.scalar(values.get(name), pa.string()).cast(kind) for name, kind in types.items()}
 
-    table = convert_table(chunk.table, chunk.features or {}).take(rows)
+
+def _only(chunk: Chunk, rows: np.ndarray[Any, Any], before: int) -> Chunk:
+    table = rebased(convert_table(chunk.table, chunk.features or {})).take(rows)
     return chunk._replace(table=table, locate=lambda row, _: f"row {before + rows[row] + 1}")
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from loadstone.builders.lookup import BUILT_IN, builder_class, builder_names
+from loadstone.builders.partitions import partition_types
 from loadstone.errors import UsageError, some
 from loadstone.info import DatasetInfo
 from loadstone.plan import Input, Part, Plan, Source, is_url, redact
@@ -61,6 +62,8 @@ def plan_files(
     builder = builder_class(format)
     if path == "tsv" and not {"sep", "delimiter"} & options.keys():
         options = {**options, "sep": "\t"}
+    if format == "parquet" and (found := partition_types(entry.name for files in splits.values() for entry in files)):
+        options = {"partitions": found, **options}
     options = check_options(builder, options)
     finder.warn()
     sources = {split: Source(tuple(_parts(files, builder.together)), options) for split, files in splits.items()}

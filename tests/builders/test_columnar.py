@@ -203,6 +203,27 @@ def test_threads_share_a_compressed_file_safely(load, monkeypatch):
     assert list(load("parquet", data)["n"]) == list(range(3000))
 
 
+def test_columns_kept_in_folder_names_come_back(tmp_path):
+    rows = [
+        {"v": 1, "year": 2023, "code": "007"},
+        {"v": 2, "year": 2024, "code": "a/b"},
+        {"v": 3, "year": None, "code": "7"},
+    ]
+    folder = tmp_path / "run=1"
+    pq.write_to_dataset(pa.Table.from_pylist(rows), folder, ["year", "code"])
+
+    def load(**options):
+        return list(load_dataset(folder, split="train", **options))
+
+    assert load() == rows
+    assert load(filters=[("year", ">", 2023)]) == [rows[1]]
+    assert load(filters=pc.field("year").is_null(), columns=["code"]) == [{"code": "7"}]
+    assert load(filters=[[("v", "=", 1)], [("code", "=", "7")]], columns=["v"]) == [{"v": 1}, {"v": 3}]
+    assert load(features={"v": Value("int8")}) == load(partitions={}) == [{"v": 1}, {"v": 2}, {"v": 3}]
+    pq.write_table(pa.table({"v": [4], "year": [1999]}), folder / "year=2023" / "own.parquet")
+    assert {"v": 4, "year": 1999, "code": None} in load()
+
+
 def test_old_spark_timestamps_do_not_wrap_around(load):
     rows = [{"until": [{"at": datetime.datetime(9999, 12, 31)}]}]
     assert list(load("parquet", as_parquet(pa.Table.from_pylist(rows), use_deprecated_int96_timestamps=True))) == rows
