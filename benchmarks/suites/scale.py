@@ -26,7 +26,7 @@ HEAP = 500 * MB
 @cache
 def unit() -> pa.Table:
     """Files are copies of this, so that any row of theirs is known."""
-    return long_text(24 * MB)
+    return long_text(26 * MB)
 
 
 def repeated(path: Path, head: bytes, item: bytes, between: bytes, tail: bytes, copies: int) -> None:
@@ -94,7 +94,7 @@ def growth(name: str, builder: str, write: Callable[[Path, int], None], folder: 
 
 RECORDS = {
     "text": (b'"', json.dumps('a "line" é\n' * 1000)[1:-1].encode(), b"", b'"'),
-    "numbers": (b"[", json.dumps(list(range(1000)), separators=(",", ":"))[1:-1].encode(), b",", b"]"),
+    "digits": (b"[", ",".join("0123456789" * 100).encode(), b",", b"]"),
     "objects": (
         b"[",
         json.dumps([{"role": "user", "text": f"turn {n}"} for n in range(99)])[1:-1].encode(),
