@@ -103,6 +103,14 @@ def test_conllu_keeps_the_words(load):
     assert (second["idx"], second["text"], second["tokens"]) == (None, None, ["#"])
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [TREE.replace("\n", " \r\n"), TREE.replace("# text = ", "#\u00a0text\u00a0=\u00a0"), TREE.replace("d = ", "d=")],
+)
+def test_conllu_as_people_save_it(load, saved):
+    assert load(saved, "conllu") == load(TREE, "conllu")
+
+
 def test_conllu_keeps_all_lines_on_request(load):
     row = load(TREE, "conllu", all_lines=True)[0]
     assert (row["ids"], row["head"]) == (["1-2", "1", "2", "2.1"], [None, "2", "0", None])

@@ -30,7 +30,9 @@ def test_real_files(real, shared, mirror):
 
 @pytest.mark.parametrize("layout", checks(Layout), ids=lambda layout: f"{layout.dataset} {layout.config}")
 def test_documented_layout(layout, tmp_path, monkeypatch):
-    splits = loadstone.load_dataset(**layout.install(tmp_path, monkeypatch))
-    assert {name: list(map(layout.seen, split)) for name, split in splits.items()} == layout.rows
+    arguments = layout.install(tmp_path, monkeypatch)
+    for streaming in True, False:
+        splits = loadstone.load_dataset(**arguments, streaming=streaming)
+        assert {name: list(map(layout.seen, split)) for name, split in splits.items()} == layout.rows
     for name, columns in next(iter(splits.values())).info.hidden.items():
         assert all(row[column] in (-1, "", []) for row in splits[name] for column in columns)

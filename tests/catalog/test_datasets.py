@@ -2,6 +2,9 @@
 
 import gzip
 import json
+import lzma
+import os
+import random
 import sys
 
 import pytest
@@ -12,6 +15,7 @@ from loadstone.cli.group import main
 from loadstone.errors import ChecksumError, DataError, MissingExtraError, NotFoundError, UsageError
 from tests.catalog.contract import Layout, checks
 from tests.catalog.families import translation
+from tests.support.server import Fault, Server
 
 
 @pytest.fixture
@@ -88,9 +92,16 @@ def test_arabic_is_readable_in_show(install):
     assert "القاهرة" in run("show", arguments["path"], arguments["name"], "--json")
 
 
-def test_gem_says_what_is_hidden(install):
+def test_arabic_is_readable_in_json_exports(install, tmp_path):
+    loadstone.load_dataset(**install("mlqa"), split="test").to_json(tmp_path / "export.jsonl")
+    assert '"القاهرة"' in (tmp_path / "export.jsonl").read_text("utf-8")
+
+
+def test_gem_says_what_is_hidden(install, tmp_path):
     hidden = {"test": ["target", "references"]}
-    assert loadstone.load_dataset(**install("gem"), split="test").info.hidden == hidden
+    dataset = loadstone.load_dataset(**install("gem"), split="test")
+    dataset.save_to_disk(tmp_path / "saved")
+    assert dataset.info.hidden == loadstone.load_from_disk(tmp_path / "saved").info.hidden == hidden
     assert "test withholds target and references" in run("info", "gem")
     assert json.loads(run("info", "gem", "--json"))["hidden"] == hidden
 
@@ -149,3 +160,34 @@ def test_a_slice_of_oscar_needs_only_the_first_shard(install, tmp_path):
     for shard in tmp_path.rglob("ca_part_[23].txt.gz"):
         shard.unlink()
     assert loadstone.load_dataset(**arguments, split="train[:2]")[1] == {"id": 1, "text": "tres"}
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "file", "compress", "end"),
+    [
+        ("cc100", "af", "data.statmt.org/cc-100/af.txt.xz", lambda data: lzma.compress(data, preset=0), "\n"),
+        ("oscar", "en", "en/en_part_1.txt.gz", lambda data: gzip.compress(data, 1), "\n\n"),
+    ],
+    ids=["cc100", "oscar"],
+)
+def test_a_head_is_kept_without_the_rest(name, config, file, compress, end, tmp_path, monkeypatch):
+    """The server never sends the end of the first file, and has no other."""
+    rng = random.Random(0)
+    texts = [rng.randbytes(500).hex() for _ in range(6000)]
+    (url, locked), *_ = loadstone.load_dataset_builder(name, config).info.download_checksums.items()
+    assert url.endswith(file)
+    path = tmp_path / url.removeprefix("https://")
+    path.parent.mkdir(parents=True)
+    path.write_bytes(compress(end.join(texts).encode()))
+    start = path.stat().st_size
+    # Sparse, and as long as the lock says.
+    os.truncate(path, locked["num_bytes"] or 1 << 29)
+    with Server(tmp_path) as server:
+        server.always = Fault(stall=start - 1)
+        monkeypatch.setenv("LOADSTONE_MIRROR", server.url())
+        monkeypatch.setenv("LOADSTONE_OFFLINE", "1")
+        head = loadstone.load_dataset(name, config, split="train", streaming=True).take(3).to_dataset()
+        assert {request.path for request in server.requests} == {url.removeprefix("https://")}
+    assert [(int(row["id"]), row["text"].rstrip()) for row in head] == list(enumerate(texts[:3]))
+    assert not head.info.verified
+    assert server.bytes_sent < 16 << 20

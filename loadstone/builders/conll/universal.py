@@ -56,7 +56,7 @@ def _column(fields: Fields, position: int, name: str) -> pa.Array:
 
 def _noted(comments: Runs, key: str, sentences: np.ndarray) -> pa.Array:
     """The value of each sentence's first `# key = value`, or null."""
-    start = rf"#\s*{key}\s*= ?"
-    found = comments.where(is_true(pc.match_substring_regex(comments.lines, f"^{start}")))
-    values = pc.replace_substring_regex(found.lines, f"^{start}", "", max_replacements=1)
+    start = rf"^#[\t\pZ]*{key}[\t\pZ]*="
+    found = comments.where(is_true(pc.match_substring_regex(comments.lines, start)))
+    values = pc.utf8_trim_whitespace(pc.replace_substring_regex(found.lines, start, ""))
     return values.take(as_arrow(np.searchsorted(found.records, sentences), np.isin(sentences, found.records)))

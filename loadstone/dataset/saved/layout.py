@@ -112,6 +112,8 @@ def info_document(info: DatasetInfo, features: Features) -> dict[str, Any]:
         "splits": {name: vars(split) for name, split in info.splits.items()} or None,
         "download_checksums": info.download_checksums or None,
         "params": info.params or None,
+        "status": info.status or None,
+        "hidden": info.hidden or None,
         "verified": info.verified,
     }
     return {key: value for key, value in document.items() if value is not None}
@@ -130,5 +132,7 @@ def info_in(document: Mapping[str, Any]) -> DatasetInfo:
         },
         download_checksums=document.get("download_checksums") or {},
         params=document.get("params") or {},
+        status=document.get("status") or "",
+        hidden=document.get("hidden") or {},
         verified=document.get("verified", True),
     )
