@@ -95,7 +95,7 @@ def line_blocks(
             data = extended(data, stream, step)
             if len(data) < start + step:
                 break
-            step = min(step * 4, size)
+            step = min(grown(step, file), size)
             if end := cut(data, start):
                 rest = data[end:]
                 del data[end:]
@@ -105,6 +105,11 @@ def line_blocks(
                 raise record_too_large(file, encoding, offset)
     if data:
         yield Block(data, offset)
+
+
+def grown(step: int, file: File) -> int:
+    """The size of the next block. Threads work a few blocks ahead, so those from a server must grow slowly."""
+    return step * 4 if file.local_path else step + step // 8 + 1
 
 
 def extended(data: bytearray, stream: Any, count: int) -> bytearray:

@@ -91,7 +91,11 @@ class _Reader:
             rest = self._read(run, threaded=size > THREADED_BYTES)
             return _ahead(rest) if size > CHUNK_BYTES else rest
 
-        chunks = (chunk for chunk in chain.from_iterable(ordered_map(begin, runs)) if chunk.table.num_rows)
+        if self.file.local_path:
+            every: Iterator[Chunk] = chain.from_iterable(ordered_map(begin, runs))
+        else:  # Threads would take turns at one connection, and each jump would cost a request.
+            every = _ahead(chain.from_iterable(self._read(run, threaded=False) for run in runs))
+        chunks = (chunk for chunk in every if chunk.table.num_rows)
         yield next(chunks, None) or Chunk(no_rows(self.schema), self.file, None, self.features)
         yield from chunks
 

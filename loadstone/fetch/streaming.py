@@ -1,6 +1,7 @@
 """Read a remote file without keeping it."""
 
 import heapq
+from collections import deque
 from collections.abc import Sequence
 from typing import BinaryIO
 
@@ -13,6 +14,7 @@ from loadstone.fetch.transfer import failure, refuse_web_page
 from loadstone.plan import Resource
 
 EARLY_BYTES = 64 << 20
+RECENT_BLOCKS = 8
 
 
 class Streamed:
@@ -34,7 +36,7 @@ class Streamed:
         if expected and expected.size is not None and self.size not in (None, expected.size):
             raise ChecksumError(f"{origin.name}: expected {describe(expected)}, but it has {self.size:,} bytes.")
         if expected and self.size == len(self.head):
-            _Reader(self).read_at(0, BUFFER_BYTES)
+            self.finish()
         elif not expected or expected.size is None:
             refuse_web_page(origin, resource, self.head)
 
@@ -48,9 +50,9 @@ class Streamed:
     def finish(self) -> None:
         """Check the digest. A zip or a Parquet file is read in ranges, so this fetches what they left out."""
         reader = _Reader(self)
-        reader.check = check = self.furthest_check or reader.check
+        check, reader.check = self.furthest_check or reader.check, None
         while check and not check.passed:
-            reader.read_at(check.hashed, BLOCK_BYTES)
+            check.add(check.hashed, reader.read_at(check.hashed, BLOCK_BYTES), reader.remote.size)
 
 
 class _Check:
@@ -86,10 +88,18 @@ class _Reader:
         self.remote = Remote(file.origin, file.expected is not None, lazy=True, version=file.version, size=file.size)
         self.remote.skip_known(file.head)
         self.check = _Check(file.origin.name, file.expected) if file.expected else None
+        if self.check:
+            self.check.add(0, file.head, file.size)
+        # A member of a zip is opened twice, and going back for its head would waste the answer in transit.
+        self._recent: deque[tuple[int, bytes]] = deque(maxlen=RECENT_BLOCKS)
 
     def read_at(self, offset: int, count: int) -> bytes:
         file = self._file
-        block = file.head[offset : offset + count] or self.remote.read_at(offset, count)
+        for start, block in ((0, file.head), *self._recent):
+            if start <= offset < start + len(block):
+                return block[offset - start : offset - start + count]
+        block = self.remote.read_at(offset, count)
+        self._recent.append((offset, block))
         file.furthest = max(file.furthest, offset + len(block))
         if self.check:
             self.check.add(offset, block, self.remote.size)

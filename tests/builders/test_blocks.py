@@ -50,7 +50,7 @@ def test_blocks_end_where_lines_do(seed, monkeypatch):
 
 
 def test_the_first_block_is_small():
-    sizes = [len(block.data) for block in line_blocks(file_of(b"0123456\n" * 1_000_000))]
+    sizes = [len(block.data) for block in line_blocks(file_of(b"0123456\n" * 6_000_000))]
     assert sizes[0] <= 256 << 10 < 4 << 20 == max(sizes)
 
 

@@ -36,7 +36,8 @@ class Cursor:
         """None once it has been read to its end."""
         self.data = bytearray()
         self.offset = offset
-        self.step = min(blocks.FIRST_BLOCK_BYTES, blocks.BLOCK_BYTES)
+        # Small blocks at the start only pay where bytes are slow to come.
+        self.step = min(blocks.FIRST_BLOCK_BYTES * (4 if source.file.local_path else 1), blocks.BLOCK_BYTES)
         self.depth = 0
 
     def peek(self) -> bytes:
@@ -167,7 +168,7 @@ class Cursor:
                 start = 0
 
     def _next_step(self) -> int:
-        step, self.step = self.step, min(self.step * 4, blocks.BLOCK_BYTES)
+        step, self.step = self.step, min(blocks.grown(self.step, self.source.file), blocks.BLOCK_BYTES)
         return step
 
     def _fill(self, least: int, ahead: int = 0) -> bool:

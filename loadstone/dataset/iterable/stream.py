@@ -51,7 +51,7 @@ class Stream:
 
     def read(self, position: Position, reading: Reading) -> Iterator[Piece]:
         state, skip = position
-        return after(skip, self._pieces(state, reading))
+        yield from after(skip, self._pieces(state, reading))
 
     def cursor(self, position: Position, reading: Reading) -> Cursor:
         return Cursor(self.read(position, reading), position)

@@ -1,0 +1,86 @@
+"""Streams of local files, from `load_dataset` to the last row as a Python dict. Nothing is cached."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import datasets
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+import loadstone
+from benchmarks.harness import Case
+from benchmarks.loading import _prose, long_text, narrow_numbers
+
+ROWS = 60_000
+
+
+def tokens(shortest: int, longest: int) -> pa.Table:
+    random = np.random.default_rng(0)
+    offsets = np.append(0, random.integers(shortest, longest + 1, ROWS).cumsum()).astype(np.int32)
+    ids = pa.ListArray.from_arrays(offsets, random.integers(0, 50_000, offsets[-1]))
+    return pa.table({"id": np.arange(ROWS), "input_ids": ids, "label": random.integers(0, 4, ROWS)})
+
+
+def sentences() -> pa.Table:
+    random = np.random.default_rng(0)
+    return pa.table({"id": np.arange(ROWS), "text": _prose(random, ROWS, 100), "label": random.integers(0, 4, ROWS)})
+
+
+SHAPES: dict[str, tuple[Callable[[], pa.Table], str]] = {
+    "128 tokens": (partial(tokens, 128, 128), "input_ids"),
+    "16 to 256 tokens": (partial(tokens, 16, 256), "input_ids"),
+    "text of 400 bytes": (sentences, "text"),
+    "text of 2 kB": (partial(long_text, ROWS * 1000), "text"),
+    "five numbers": (partial(narrow_numbers, ROWS * 80), "id"),
+}
+# Each format's builder, writer, target and shapes.
+FORMATS = {
+    "JSON Lines": ("json", pl.DataFrame.write_ndjson, 12, list(SHAPES)[:4]),
+    "CSV": ("csv", pl.DataFrame.write_csv, 2, list(SHAPES)[2:]),
+    "Parquet": ("parquet", pl.DataFrame.write_parquet, 2, list(SHAPES)[1:3]),
+}
+
+
+def plain(stream: Any, column: str) -> Any:
+    return stream
+
+
+def mapped(stream: Any, column: str) -> Any:
+    return stream.shuffle(seed=0).map(
+        lambda row: {"long": row["id"] > 100 if column == "id" else len(row[column]) > 99}
+    )
+
+
+def mapped_in_batches(stream: Any, column: str) -> Any:
+    return stream.shuffle(seed=0).map(lambda batch: {"next": [n + 1 for n in batch["id"]]}, batched=True)
+
+
+WORK = {"plain": plain, "shuffle and map": mapped, "shuffle and batched map": mapped_in_batches}
+
+
+def cases(folder: Path) -> Iterator[Case]:
+    for format, (builder, write, target, shapes) in FORMATS.items():
+        for shape in shapes:
+            make, column = SHAPES[shape]
+            path = folder / f"{shape}.{builder}"
+            for name, work in WORK.items():
+                read = partial(_read, builder, path, partial(work, column=column))
+                runs = {"loadstone": partial(read, loadstone), "datasets": partial(read, datasets)}
+                yield Case(
+                    f"{format}, {shape}, {name}", runs, target, before=partial(_write, make, write, path), repeats=3
+                )
+
+
+def _write(make: Callable[[], pa.Table], write: Callable[[Any, Path], None], path: Path) -> None:
+    if not path.exists():
+        write(pl.from_arrow(make()), path)
+
+
+def _read(builder: str, path: Path, work: Callable[[Any], Any], library: Any) -> tuple[int, list[str]]:
+    total, row = 0, {}
+    for row in work(library.load_dataset(builder, data_files=str(path), split="train", streaming=True)):
+        total += row["id"]
+    return total, list(row)
