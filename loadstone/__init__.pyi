@@ -14,8 +14,10 @@ from loadstone.features import Array2D as Array2D
 from loadstone.features import Array3D as Array3D
 from loadstone.features import Array4D as Array4D
 from loadstone.features import Array5D as Array5D
+from loadstone.features import Audio as Audio
 from loadstone.features import ClassLabel as ClassLabel
 from loadstone.features import Features as Features
+from loadstone.features import Image as Image
 from loadstone.features import Json as Json
 from loadstone.features import LargeList as LargeList
 from loadstone.features import List as List

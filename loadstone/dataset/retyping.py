@@ -15,6 +15,7 @@ from loadstone.dataset.view import View
 from loadstone.errors import UsageError, some
 from loadstone.features import ClassLabel, Feature, Features, List, Value, arrow_type
 from loadstone.features.convert import convert, convert_table, has_labels
+from loadstone.features.media import has_media
 from loadstone.features.nested import lists_of, nulls_of
 from loadstone.features.scalars import NO_LABEL
 from loadstone.store.cache import Cache
@@ -24,6 +25,11 @@ HEAD_ROWS = 4096
 
 def cast(view: View, features: Features, cache: Cache | None, in_memory: bool = False) -> View:
     """The view with these columns in other types."""
+    if media := Features({n: new for n, new in features.items() if has_media(new) and not has_media(view.features[n])}):
+        from loadstone.dataset.embedding import embedded
+
+        if (files := embedded(view.project(list(media)), media, cache)) is not None:
+            view = view.join(files)
     changed = Features({name: new for name, new in features.items() if repr(new) != repr(view.features[name])})
     alike = Features({name: new for name, new in changed.items() if _stored_alike(view.features[name], new)})
     if checked := {name: new for name, new in alike.items() if has_labels(new)}:

@@ -1,5 +1,6 @@
 """Column types: declare, infer, encode and decode them."""
 
+from loadstone.features.media import Audio, Image
 from loadstone.features.schema import Features, feature_of
 from loadstone.features.types import (
     Array2D,
@@ -25,10 +26,12 @@ __all__ = [
     "Array4D",
     "Array5D",
     "ArrayND",
+    "Audio",
     "ClassLabel",
     "Feature",
     "FeatureType",
     "Features",
+    "Image",
     "Json",
     "LargeList",
     "List",

@@ -13,7 +13,9 @@ import pyarrow.compute as pc
 
 from loadstone.errors import DataError, some
 from loadstone.features.dtypes import is_list, is_text
+from loadstone.features.embed import to_media
 from loadstone.features.encode import from_values
+from loadstone.features.media import Media, has_media
 from loadstone.features.misfit import Misfit
 from loadstone.features.nested import Lengths, fields_of, lists_of, nulls_of, rows_of_items, struct_of
 from loadstone.features.scalars import first_misfit, to_label, to_value
@@ -83,7 +85,7 @@ def encode(values: Sequence[Any], feature: Feature) -> pa.Array:
 
 def convert(array: pa.Array, feature: Feature, spelling: Spelling = USUAL) -> pa.Array:
     target = arrow_type(feature)
-    if array.type == target and not has_labels(feature):
+    if array.type == target and not has_labels(feature) and not has_media(feature):
         return array
     array = _unwrapped(array)
     if array.null_count == len(array):
@@ -96,6 +98,8 @@ def convert(array: pa.Array, feature: Feature, spelling: Spelling = USUAL) -> pa
         return to_value(array, feature, spelling)
     if isinstance(feature, ClassLabel):
         return to_label(array, feature)
+    if isinstance(feature, Media):
+        return to_media(array, feature, spelling.paths)
     if isinstance(feature, FeatureType) and not isinstance(feature, List):
         return convert(feature.adapt(array), feature.storage, spelling)
     if is_text(array.type):

@@ -16,6 +16,7 @@ import pyarrow as pa
 from loadstone.errors import LimitError
 from loadstone.features.dtypes import is_text
 from loadstone.features.infer import EXACT_IN_FLOAT, MAX_FIELDS
+from loadstone.features.media import STORAGE, EncodedImages, Image
 from loadstone.features.misfit import Misfit
 from loadstone.features.nested import lists_of, rows_of_items, struct_of
 from loadstone.features.types import Feature, FeatureType, Json, List, Value
@@ -186,6 +187,8 @@ def _from_numpy(values: np.ndarray[Any, Any]) -> pa.Array:
 
 def _from_objects(values: Sequence[Any], kinds: set[type], wanted: Feature | None, depth: int) -> pa.Array:
     """Values other than plain JSON ones: arrays, tensors, dates, subclasses and mixtures."""
+    if any(hasattr(kind, "getbands") for kind in kinds):
+        return pa.ExtensionArray.from_storage(EncodedImages(), pa.array(Image().encode(values), STORAGE))
     if all(hasattr(kind, "__array__") for kind in kinds):
         arrays = [None if value is None else as_numpy(value) for value in values]
         if (array := _from_arrays(arrays)) is not None:

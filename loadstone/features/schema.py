@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from loadstone.errors import DataError
 from loadstone.features.dtypes import is_list, name_of
+from loadstone.features.media import EncodedImages, Image
 from loadstone.features.types import (
     Feature,
     FeatureType,
@@ -71,7 +72,7 @@ def feature_of(kind: pa.DataType) -> Feature:
     if isinstance(kind, pa.FixedShapeTensorType) and 2 <= len(kind.shape) <= 5:
         return _from_json({"_type": f"Array{len(kind.shape)}D", "shape": kind.shape, "dtype": name_of(kind.value_type)})
     if isinstance(kind, pa.BaseExtensionType):
-        return feature_of(kind.storage_type)
+        return Image() if isinstance(kind, EncodedImages) else feature_of(kind.storage_type)
     if isinstance(kind, pa.DictionaryType | pa.RunEndEncodedType):
         return feature_of(kind.value_type)
     if isinstance(kind, pa.StructType):

@@ -14,3 +14,5 @@ class Spelling(NamedTuple):
     date_format: str | None = None
     dayfirst: bool | None = None
     missing: tuple[str, ...] = MISSING_WORDS
+    paths: bool = True
+    """Whether a path in a column of images or sounds stands for the local file's content."""

@@ -32,7 +32,7 @@ class PartReader:
     def convert(self, chunk: Chunk, features: Features) -> pa.Table:
         """A chunk with these features. A value that does not fit is reported with its place in the file."""
         try:
-            return convert_table(chunk.table, features, self.builder.spelling)
+            return convert_table(chunk.table, features, self.builder.spelling._replace(paths=False))
         except Misfit as misfit:
             for member in chunk.members if isinstance(chunk, Joined) else ():
                 self.convert(member, features)

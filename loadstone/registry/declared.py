@@ -7,7 +7,15 @@ from loadstone import features
 from loadstone.features import Feature, Features
 from loadstone.plan import ColumnRules
 
-KINDS = {"label": (), "list": ("length",), "struct": (), "sequence": (), "translation": (), "array": ("shape",)}
+KINDS = {
+    "label": (),
+    "list": ("length",),
+    "struct": (),
+    "sequence": (),
+    "translation": (),
+    "array": ("shape",),
+    "audio": (),
+}
 """The key that names each kind of feature, and the keys that may go with it."""
 
 
@@ -24,6 +32,12 @@ def declared_feature(declared: Any) -> Feature:
     match declared:
         case "json":
             return features.Json()
+        case "image":
+            return features.Image()
+        case "audio":
+            return features.Audio()
+        case {"audio": rate}:
+            return features.Audio(int(rate))
         case {"label": dict(names)}:
             return features.ClassLabel(names=list(names.values()), codes=list(names))
         case {"label": names}:

@@ -1,0 +1,65 @@
+"""Cast a column of paths to Image or Audio: the files go into the cache, under a key that covers their content."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from loadstone.dataset.view import View
+from loadstone.features import Features
+from loadstone.features.convert import convert_table
+from loadstone.features.embed import paths_in
+from loadstone.features.misfit import Misfit
+from loadstone.fetch import local
+from loadstone.plan import Resource
+from loadstone.store.cache import Cache
+from loadstone.store.entries import Entry, open_or_build
+from loadstone.store.records import key_of
+from loadstone.store.switch import is_caching_enabled
+from loadstone.store.writer import Writer
+from loadstone.version import __version__
+
+# A path says nothing of its file's size.
+ROWS_AT_ONCE = 64
+
+
+def embedded(source: View, features: Features, cache: Cache | None) -> View | None:
+    """The view in these features, or None if it names no file."""
+    if not (paths := dict.fromkeys(_paths(source, features))):
+        return None
+    cache = cache or Cache.at()
+    # A missing file changes the key, and is then reported with its row.
+    files = [Resource(os.path.abspath(path)) for path in paths if os.path.isfile(path)]
+    seen = dict(zip(files, local.examine(cache, files), strict=True))
+    digests = [(file.location, state.digest) for file, state in seen.items()]
+    key = key_of(__version__, "embed", source.fingerprint, repr(features), digests)
+
+    def build() -> Entry:
+        with Writer(cache, key) as writer:
+            for table in _converted(source, features):
+                writer.write(table, features)
+            for file, state in seen.items():
+                local.check_unchanged(file, state)
+            return Entry(features, writer.finish(features), {"kind": "cast"})
+
+    return View.of(features, open_or_build(cache, key, build, rebuild=not is_caching_enabled()).mapped(cache))
+
+
+def _paths(source: View, features: Features) -> Iterator[str]:
+    for start in range(0, len(source), source.read_size):
+        table = source.read(range(start, min(start + source.read_size, len(source))))
+        for name, feature in features.items():
+            try:
+                yield from (path for chunk in table[name].chunks for path in paths_in(chunk, feature))
+            except Misfit:
+                continue  # The conversion reports it, with its row.
+
+
+def _converted(source: View, features: Features) -> Iterator[pa.Table]:
+    for start in range(0, len(source), ROWS_AT_ONCE):
+        try:
+            yield convert_table(source.read(range(start, min(start + ROWS_AT_ONCE, len(source)))), features)
+        except Misfit as misfit:
+            raise misfit.at(start + misfit.row) from None
