@@ -54,7 +54,7 @@ class DatasetCore(_Base):
     def _reformat(self, format: Format) -> None:
         """Change the format in place."""
         self._format = format
-        for name in ("_shown", "_formatter", "_read_row", "_reader"):
+        for name in ("_shown", "_formatter", "_read_row", "_reader", "_named_columns"):
             vars(self).pop(name, None)
         plain = vars(type(self)).get("_plain_class", type(self))
         self.__class__ = torch_class(plain) if format.type == "torch" else plain
@@ -153,13 +153,21 @@ class DatasetCore(_Base):
         return self._read_row(index % length)
 
     def _formatted_column(self, name: str) -> Any:
+        if (column := self._named_columns.get(name)) is None:
+            column = self._named_columns[name] = self._new_column(name)
+        whole = self._formatter.tabular and self._format.converts(name)
+        return column._formatter.column(column._view.read()) if whole else column
+
+    @cached_property
+    def _named_columns(self) -> dict[str, Column]:
+        return {}
+
+    def _new_column(self, name: str) -> Column:
         if self._format.type == "custom" and (name not in self._view.features or self._format.converts(name)):
             return Column(self._shown, self._format, name)  # A transform may need, and make, any columns.
         view = self._view.project(column_names(name, self._view.features))
         if not self._format.converts(name):
             return Column(view, Format())
-        if self._formatter.tabular:
-            return self._formatter.column(view.read())
         self._format.check_named(view)
         return Column(view, self._format)
 

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
+from loadstone.dataset.packing import is_packable, packed, unpacked
 from loadstone.features.offsets import rebased
 
 Indices: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
@@ -20,6 +21,9 @@ Rows: TypeAlias = range | Indices
 
 # Well below the 2 GB that one Arrow array of text can hold.
 GATHER_BYTES = 64 << 20
+_PACKED_ROWS = 2048
+# Taking from a block costs as much as slicing this many rows from it, one by one.
+_SLICED_PER_BLOCK = 8
 
 
 class Segment(Protocol):
@@ -40,6 +44,7 @@ class Segment(Protocol):
 
 class InMemory:
     path = None
+    _shared: object = None
 
     def __init__(self, batches: Iterable[pa.RecordBatch]) -> None:
         self._batches = list(batches)
@@ -55,6 +60,14 @@ class InMemory:
 
     def batch(self, index: int) -> pa.RecordBatch:
         return self._batches[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from loadstone.dataset.sharing import SharedBatches, worth_sharing
+
+        if not worth_sharing(self._batches):
+            return InMemory, (self._batches,)
+        self._shared = self._shared or SharedBatches(self._batches)
+        return InMemory, (self._shared,)
 
 
 class Block(NamedTuple):
@@ -74,6 +87,7 @@ class Table:
         self.starts = list(accumulate((block.stop - block.start for block in self.blocks), initial=0))
         """The first row of each block, and then the number of rows."""
         self._batches: dict[int, pa.RecordBatch] = {}
+        self._packed: dict[int, pa.RecordBatch | None] = {}
 
     @classmethod
     def of(cls, schema: pa.Schema, segments: Iterable[Segment]) -> Table:
@@ -116,6 +130,10 @@ class Table:
             self._batches[at] = batch = rebased(batch)
         return batch
 
+    def row(self, index: int) -> pa.RecordBatch:
+        at = bisect_right(self.starts, index) - 1
+        return self.batch(at).slice(index - self.starts[at], 1)
+
     @cached_property
     def row_bytes(self) -> float:
         """The average size of a row, judged from a few blocks."""
@@ -154,17 +172,33 @@ class Table:
 
     def _take(self, rows: Indices) -> list[pa.RecordBatch]:
         """Take within each block, since Arrow would first join a whole chunked column, and then restore the order."""
+        if len(rows) <= _SLICED_PER_BLOCK * len(self.blocks):
+            return [pa.concat_batches(list(map(self.row, rows.tolist())))]
         order = None if (rows[1:] >= rows[:-1]).all() else np.argsort(rows)
         ascending = rows if order is None else rows[order]
         cuts = np.searchsorted(ascending, self._start_array)
         counts = np.diff(cuts)
         local = as_arrow(ascending - np.repeat(self._start_array[:-1], counts))
-        pieces = [self.batch(at).take(local.slice(cuts[at], counts[at])) for at in np.flatnonzero(counts).tolist()]
-        if order is None:
-            return pieces
-        places = np.empty_like(order)
-        places[order] = np.arange(len(order))
-        return [(pieces[0] if len(pieces) == 1 else pa.concat_batches(pieces)).take(as_arrow(places))]
+        touched = np.flatnonzero(counts).tolist()
+        packs = self._packs(touched) if len(rows) >= _PACKED_ROWS else None
+        batches = zip(touched, packs or map(self.batch, touched), strict=True)
+        pieces = [batch.take(local.slice(cuts[at], counts[at])) for at, batch in batches]
+        if order is not None:
+            places = np.empty_like(order)
+            places[order] = np.arange(len(order))
+            pieces = [(pieces[0] if len(pieces) == 1 else pa.concat_batches(pieces)).take(as_arrow(places))]
+        return [unpacked(piece, self.schema) for piece in pieces] if packs else pieces
+
+    def _packs(self, blocks: list[int]) -> list[pa.RecordBatch] | None:
+        """These blocks with their lists of numbers as bytes, if there are such lists and all can be."""
+        if not any(map(is_packable, self.schema.types)):
+            return None
+        for at in blocks:
+            if at not in self._packed:
+                self._packed[at] = packed(self.batch(at))
+            if self._packed[at] is None:
+                return None
+        return [self._packed[at] for at in blocks]
 
 
 def as_arrow(indices: Indices) -> pa.Array:

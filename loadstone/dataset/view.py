@@ -95,14 +95,14 @@ class View:
         tables = [table.read(pick(selected, rows)) for table, selected in self.groups]
         if not tables:
             return pa.table({"": pa.nulls(len(rows))}).select([])
-        if self._is_one_table:
+        if self.is_one_table:
             return tables[0]
         columns = {name: column for t in tables for name, column in zip(t.column_names, t.columns, strict=True)}
         return pa.table({name: columns[name] for name in self.features})
 
     @cached_property
-    def _is_one_table(self) -> bool:
-        return bool(self.groups[0].table.schema.names == list(self.features))
+    def is_one_table(self) -> bool:
+        return bool(self.groups and self.groups[0].table.schema.names == list(self.features))
 
     @cached_property
     def row_bytes(self) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from loadstone.dataset.cells import Reader, row_reader
 from loadstone.dataset.formats.base import BatchReader, Formatter
-from loadstone.dataset.formats.numbers import Numbers
+from loadstone.dataset.formats.numbers import Columns, Numbers
 from loadstone.dataset.formats.runs import Array, Layout, Runs, numbers_of
 from loadstone.dataset.python import CONVERT_BYTES, CONVERT_ROWS, to_values, zip_rows
 from loadstone.dataset.table import Rows
@@ -83,7 +83,7 @@ class NumpyFormatter(Formatter):
     def values_of_runs(self, name: str, runs: Runs) -> Values:
         if (stacked := runs.stacked()) is not None:
             return self.cast(stacked, self.places[name], copy=False)
-        return self._cut(self.cast(runs.joined(), self.places[name], copy=False), [0, *runs.lengths.cumsum().tolist()])
+        return self._split(self.cast(runs.joined(), self.places[name], copy=False), runs.lengths.tolist())
 
     def whole(self, values: Values) -> Any:
         """Some rows as the one value that a batch holds."""
@@ -95,6 +95,9 @@ class NumpyFormatter(Formatter):
 
     def each(self, values: Values) -> list[Any]:
         return list(values)
+
+    def for_collator(self, columns: dict[str, Values], length: int) -> Sequence[Any]:
+        return list(zip_rows({name: self.each(values) for name, values in columns.items()}, length))
 
     def one(self, array: Array) -> Any:
         """One row's array in its final form."""
@@ -166,6 +169,9 @@ class NumpyFormatter(Formatter):
             return items.reshape(len(array), length, *items.shape[1:])
         return self._cut(items, (offsets - first).tolist())
 
+    def _split(self, items: Array, lengths: list[int]) -> list[Any]:
+        return self._cut(items, list(accumulate(lengths, initial=0)))
+
     def _cut(self, items: Values, offsets: list[int]) -> list[Any]:
         whole = self.whole
         return [whole(items[start:stop]) for start, stop in pairwise(offsets)]
@@ -204,22 +210,24 @@ class ArrayReader(BatchReader):
     formatter: NumpyFormatter
 
     def __init__(self, formatter: NumpyFormatter, view: View) -> None:
-        super().__init__(formatter, view)
-        self._views = {name: view.project([name]) for name in view.features}
-        self._numbers = {name: Numbers.of(column) for name, column in self._views.items()}
+        self.formatter, self._columns = formatter, Columns(view)
+        self._in_order = all(isinstance(group.rows, range) for group in view.groups)
 
     def batch(self, rows: Rows) -> Any:
-        return {name: self.formatter.whole(self.values(name, rows)) for name in self._views}
+        return {name: self.formatter.whole(values) for name, values in self._values(rows).items()}
 
     def rows(self, rows: Rows) -> Sequence[Any]:
-        return list(zip_rows({name: self.formatter.each(self.values(name, rows)) for name in self._views}, len(rows)))
+        return self.formatter.for_collator(self._values(rows), len(rows))
 
-    def values(self, name: str, rows: Rows) -> Values:
-        view, numbers = self._views[name], self._numbers[name]
-        in_order = isinstance(rows, range) and isinstance(view.groups[0].rows, range)
-        if numbers and len(rows) and not in_order and (runs := numbers.runs(rows)):
-            return self.formatter.values_of_runs(name, runs)
-        return self.formatter.values(name, view.read(rows).column(0))
+    def _values(self, rows: Rows) -> dict[str, Values]:
+        formatter = self.formatter
+        runs = {} if self._in_order and isinstance(rows, range) else self._columns.runs(rows)
+        return {
+            name: formatter.values_of_runs(name, runs[name])
+            if name in runs
+            else formatter.values(name, view.read(rows)[0])
+            for name, view in self._columns.views.items()
+        }
 
 
 def is_media(feature: Feature) -> bool:

@@ -19,24 +19,19 @@ class _Arrays:
     """Arrays of one dtype, wherever they lie, as one array indexed by address. The gaps in it must never be read."""
 
     def __init__(self, count: int) -> None:
+        self.memory: Array = np.empty(0)
         self.floors, self.ceilings = np.zeros((2, count), np.int64)
-        self._kept: list[Array] = []
-        self._origin, self._end = 0, 0
-        self._memory: Array = np.empty(0)
+        """Where each array begins and ends in `memory`."""
+        self._arrays: dict[int, Array] = {}
+        self._addresses = np.zeros((2, count), np.int64)
 
-    def add(self, at: int, array: Array) -> None:
-        array = np.require(array if len(array) else np.zeros(1, array.dtype), requirements="A")
-        size = array.itemsize
-        floor = self.floors[at] = array.ctypes.data // size
-        self.ceilings[at] = floor + len(array)
-        self._kept.append(array)
-        self._origin, self._end = min(self._origin or floor, floor), max(self._end, floor + len(array))
-        span = pa.foreign_buffer(self._origin * size, (self._end - self._origin) * size, self._kept)
-        self._memory = np.frombuffer(span, array.dtype)
-
-    def bounds(self, chosen: Indices) -> tuple[Array, Indices, Indices]:
-        """The one array, and where each of the chosen ones begins and ends in it."""
-        return self._memory, self.floors[chosen] - self._origin, self.ceilings[chosen] - self._origin
+    def add(self, arrays: dict[int, Array]) -> None:
+        for at, array in arrays.items():
+            array = self._arrays[at] = np.require(array if len(array) else np.zeros(1, array.dtype), requirements="A")
+            self._addresses[:, at] = array.ctypes.data, array.ctypes.data + array.nbytes
+        low, high = int(self._addresses[self._addresses > 0].min()), int(self._addresses.max())
+        self.memory = np.frombuffer(pa.foreign_buffer(low, high - low, self._arrays), array.dtype)
+        self.floors, self.ceilings = (self._addresses - low) // array.itemsize
 
 
 class _Block(NamedTuple):
@@ -73,31 +68,34 @@ class Numbers:
         items, offsets = block
         return items[index, ...] if offsets is None else items[offsets[index] : offsets[index + 1]]
 
-    def runs(self, rows: Rows) -> Runs | None:
+    def locate(self, rows: Rows) -> tuple[Indices, Indices]:
+        """The block of each row, and its place there. The columns of one group can share this."""
         stored = as_indices(pick(self._rows, rows))
         blocks = self._starts.searchsorted(stored, "right") - 1
-        with self._placing:
-            if self._unplaced and not all(map(self._place, self._unplaced.intersection(np.unique(blocks).tolist()))):
-                return None
-            memory, floors, ceilings = self._items.bounds(blocks)
-            offsets, places, _ = self._offsets.bounds(blocks)
-        firsts = stored - self._starts[blocks]
-        if self._layout.ragged:
-            places += firsts
-            firsts = offsets[places].astype(np.int64)
-            lengths = offsets[places + 1] - firsts
-        else:
-            lengths = np.ones(len(stored), np.int64)
-        return Runs(memory, floors + firsts * prod(self._layout.shape), lengths, floors, ceilings, self._layout)
+        return blocks, stored - self._starts[blocks]
 
-    def _place(self, at: int) -> bool:
-        if (block := self._open(at)) is None:
-            return False
-        self._items.add(at, block.items.reshape(-1))
-        if block.offsets is not None:
-            self._offsets.add(at, block.offsets)
-        self._unplaced.remove(at)
-        return True
+    def runs(self, blocks: Indices, places: Indices) -> Runs | None:
+        items, offsets, layout = self._items, self._offsets, self._layout
+        with self._placing:
+            if self._unplaced and not self._place(self._unplaced.intersection(np.unique(blocks).tolist())):
+                return None
+            if layout.ragged:
+                places = offsets.floors[blocks] + places
+                places, ends = offsets.memory[places], offsets.memory[1:][places]
+                lengths = np.subtract(ends, places, dtype=np.int64)
+            else:
+                lengths = np.ones(len(blocks), np.int64)
+            floors = items.floors[blocks]
+            starts = floors + (places * np.int64(prod(layout.shape)) if layout.shape else places)
+            return Runs(items.memory, starts, lengths, floors, items.ceilings[blocks], layout)
+
+    def _place(self, wanted: set[int]) -> bool:
+        if blocks := {at: block for at in wanted if (block := self._open(at))}:
+            self._items.add({at: block.items.reshape(-1) for at, block in blocks.items()})
+            if self._layout.ragged:
+                self._offsets.add({at: np.asarray(block.offsets) for at, block in blocks.items()})
+            self._unplaced.difference_update(blocks)
+        return len(blocks) == len(wanted)
 
     def _open(self, at: int) -> _Block | None:
         if at not in self._blocks:
@@ -113,3 +111,22 @@ def _block_of(array: pa.Array, layout: Layout) -> _Block | None:
         size = array.type.list_size
         array = array.values.slice(array.offset * size, len(array) * size)
     return None if array.null_count else _Block(numbers_of(array).reshape(-1, *layout.shape), offsets)
+
+
+class Columns:
+    """The columns of a view, each by itself."""
+
+    def __init__(self, view: View) -> None:
+        self.views = {name: view.project([name]) for name in view.features}
+        self._groups = [
+            {name: numbers for name in table.schema.names if (numbers := Numbers.of(self.views[name]))}
+            for table, _ in view.groups
+        ]
+
+    def runs(self, rows: Rows) -> dict[str, Runs]:
+        """These rows of each column that can be read without Arrow."""
+        found = {}
+        for group in filter(None, self._groups if len(rows) else ()):
+            located = next(iter(group.values())).locate(rows)
+            found |= {name: runs for name, numbers in group.items() if (runs := numbers.runs(*located))}
+        return found

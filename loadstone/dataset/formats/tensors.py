@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from loadstone.dataset.formats.arrays import NumpyFormatter, Place, Values, misfit
+from loadstone.dataset.formats.collated import CollatedRows, rows_of
 from loadstone.dataset.formats.runs import Array, Layout
 from loadstone.dataset.view import View
 from loadstone.errors import DataError, UsageError, brief
@@ -20,7 +22,7 @@ from loadstone.features.dtypes import is_text
 
 torch = require("torch", "torch")
 
-_INT64 = np.dtype(np.int64)
+_INT64, _FLOAT32 = np.dtype(np.int64), np.dtype(np.float32)
 _LIST_OF_NUMBERS = re.compile(r"\s*\[[-+.,eE\d\s\[\]]*\]\s*")
 _SAMPLE_ROWS = 32
 
@@ -44,7 +46,7 @@ class TorchFormatter(NumpyFormatter):
 
     def values(self, name: str, column: pa.ChunkedArray) -> Values:
         if column.null_count and column.type.num_fields and Layout.of(column.type):
-            raise _null(self.places[name])
+            raise null_error(name)
         return super().values(name, column)
 
     def whole(self, values: Values) -> Any:
@@ -61,12 +63,28 @@ class TorchFormatter(NumpyFormatter):
         rows = values if values.ndim > 1 else (values[at, ...] for at in range(len(values)))
         return list(map(self._maker(values), rows))
 
+    def for_collator(self, columns: dict[str, Values], length: int) -> Sequence[Any]:
+        if not length or self._requires_grad:
+            return super().for_collator(columns, length)
+        made = {
+            name: self.one(values) if isinstance(values, np.ndarray) else values for name, values in columns.items()
+        }
+        if all(type(column) is not list or type(column[0]) is str for column in made.values()):
+            return CollatedRows(made, length)
+        return rows_of(made, length)
+
     def one(self, array: Array) -> Any:
         return self._maker(array)(array)
 
     def exactly(self, array: Array) -> Any:
         """A tensor on the format's device, with the array's own dtype."""
         return torch.from_numpy(array) if self._device is None else torch.from_numpy(array).to(self._device)
+
+    def _split(self, items: Array, lengths: list[int]) -> list[Any]:
+        if self._requires_grad:
+            return super()._split(items, lengths)
+        # Only autograd could tell these from the slower `split`, and only if their base, which nobody has, changed.
+        return list(self.one(items).unsafe_split_with_sizes(lengths))
 
     def _cut(self, items: Values, offsets: list[int]) -> list[Any]:
         make = self._maker(items) if isinstance(items, np.ndarray) else self.whole
@@ -77,7 +95,7 @@ class TorchFormatter(NumpyFormatter):
 
     def _narrower(self, dtype: np.dtype[Any]) -> Any:
         """The dtype that is wanted, if it is one that NumPy lacks."""
-        wanted = self._torch_dtype
+        wanted = self._torch_dtype or (torch.get_default_dtype() if dtype == _FLOAT32 else None)
         return wanted if wanted is not None and _numpy_dtype(wanted) is None else None
 
     def _tensor(self, array: Array) -> Any:
@@ -96,10 +114,10 @@ class TorchFormatter(NumpyFormatter):
         if self._torch_dtype is None and (place.keeps_dtype or stored.kind != "f"):
             return stored if place.keeps_dtype or stored.kind == "b" else _INT64
         dtype = _numpy_dtype(self._torch_dtype or torch.get_default_dtype())
-        return np.dtype(np.float32) if dtype is None else dtype
+        return _FLOAT32 if dtype is None else dtype
 
     def _with_nulls(self, numbers: Array, missing: Array, place: Place) -> Values:
-        raise _null(place)
+        raise null_error(place.column)
 
     def _others(self, array: pa.Array) -> Values:
         values: list[Any] = array.to_pylist()
@@ -133,8 +151,8 @@ def _numpy_dtype(dtype: Any) -> np.dtype[Any] | None:
     return found
 
 
-def _null(place: Place) -> DataError:
+def null_error(column: str) -> DataError:
     return DataError(
-        f"Column {place.column!r} has a null, which its tensor cannot hold. Fill it with map, drop its row with "
+        f"Column {column!r} has a null, which its tensor cannot hold. Fill it with map, drop its row with "
         "filter, or leave the column out with columns=."
     )

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Mapping, Sequence
+from itertools import pairwise, starmap
 from math import prod
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from loadstone.dataset.formats.arrays import Values
-from loadstone.dataset.formats.numbers import Numbers
-from loadstone.dataset.formats.runs import Array, Layout, Runs
-from loadstone.dataset.formats.tensors import TorchFormatter
+from loadstone.dataset.formats.numbers import Columns
+from loadstone.dataset.formats.runs import Array, Layout, Runs, numbers_of
+from loadstone.dataset.formats.tensors import TorchFormatter, null_error
 from loadstone.dataset.loader.options import Options
 from loadstone.dataset.table import Indices
 from loadstone.dataset.view import View
@@ -42,61 +41,72 @@ class Collator:
     """Stacks each column of numbers, padding lists to the longest in their batch."""
 
     def __init__(self, view: View, formatter: TorchFormatter, options: Options, token_column: str | None) -> None:
-        self._formatter, self._options = formatter, options
-        self._views = {name: view.project([name]) for name in view.features}
-        self._numbers = {name: Numbers.of(column) for name, column in self._views.items()}
-        given = options.pad_value if isinstance(options.pad_value, Mapping) else {token_column: options.pad_value}
-        self._pad_values = {"labels": IGNORED_LABEL} | {
-            name: value for name, value in given.items() if value or isinstance(options.pad_value, Mapping)
-        }
+        self._formatter, self._options, self._columns = formatter, options, Columns(view)
+        self._token_column = token_column
+        self._pad_values: dict[str | None, float] = {"labels": IGNORED_LABEL}
+        if isinstance(options.pad_value, Mapping):
+            self._pad_values.update(options.pad_value.items())
+        elif options.pad_value:
+            self._pad_values[token_column] = options.pad_value
         self._adds_mask = "attention_mask" not in view.features
 
-    def batches(self, parts: Sequence[Indices]) -> list[Batch]:
-        """A batch for each list of rows. Finding the rows of many at once is quicker."""
-        batches = [Batch((), rows.copy()) for rows in parts]
-        for name in self._views:
-            for batch, rows in zip(batches, self._read(name, parts), strict=True):
-                if not isinstance(rows, Runs):
-                    batch[name] = self._formatter.whole(rows)
-                elif rows.layout.ragged:
-                    self._pad(batch, name, rows)
-                else:
-                    batch[name] = self._formatter.whole(self._formatter.values_of_runs(name, rows))
+    def batches(self, rows: Indices, bounds: list[int]) -> list[Batch]:
+        """The batches that lie between `bounds` in `rows`. Finding the rows of many at once is quicker."""
+        spans = list(starmap(slice, pairwise(bounds)))
+        batches = [Batch((), rows[span]) for span in spans]
+        found, formatter = self._columns.runs(rows), self._formatter
+        for name, view in self._columns.views.items():
+            if (runs := found.get(name)) is None:
+                column = view.read(rows).column(0)
+                for batch, span in zip(batches, spans, strict=True):
+                    self._convert(batch, name, column[span])
+            elif runs.layout.ragged:
+                self._pad(batches, name, runs, bounds)
+            else:
+                stacked = formatter.values_of_runs(name, runs)
+                for batch, span in zip(batches, spans, strict=True):
+                    batch[name] = formatter.whole(stacked[span])
         return batches
 
-    def _read(self, name: str, parts: Sequence[Indices]) -> Iterator[Runs | Values]:
-        rows, numbers = np.concatenate(parts), self._numbers[name]
-        bounds = pairwise(accumulate(map(len, parts), initial=0))
-        if numbers and (runs := numbers.runs(rows)):
-            return (runs.part(start, stop) for start, stop in bounds)
-        column = self._views[name].read(rows).column(0)
-        return (self._converted(name, column.slice(start, stop - start)) for start, stop in bounds)
-
-    def _converted(self, name: str, column: pa.ChunkedArray) -> Runs | Values:
+    def _convert(self, batch: Batch, name: str, column: pa.ChunkedArray) -> None:
         """For booleans, blocks with nulls, lists of lists, and all that is not a number."""
-        if isinstance(column.type, pa.ListType | pa.LargeListType) and not column.null_count:
-            lists = column.combine_chunks()
-            if isinstance(items := self._formatter.items(name, lists), np.ndarray):
-                return Runs.of(items, lists.value_lengths().to_numpy().astype(np.int64))
-        return self._formatter.values(name, column)
-
-    def _pad(self, batch: Batch, name: str, runs: Runs) -> None:
-        lengths, left = runs.lengths, self._options.left
-        width = padded(int(lengths.max()), self._options.pad_to_multiple_of)
-        place, real = self._formatter.places[name], None
-        if lengths.min() == width:
-            rows = self._formatter.cast(runs.windows(runs.starts, width), place, copy=False)
+        if isinstance(column.type, pa.ListType | pa.LargeListType) and (runs := self._as_runs(name, column)):
+            self._pad([batch], name, runs, [0, len(column)])
         else:
-            real = _real_places(lengths, width, left)
-            rows, padding = runs.widened(real, left), ~real.reshape(real.shape + (1,) * len(runs.layout.shape))
-            np.copyto(rows, rows.dtype.type(0), where=padding)  # What lay there need not fit the tensor.
-            rows = self._formatter.cast(rows, place, copy=False)
-            if self._pad_values.get(name):
-                np.copyto(rows, self._pad_value(name, rows), where=padding)
-        batch[name], batch.lengths[name] = self._formatter.one(rows), lengths.copy()
-        if name == "input_ids" and self._adds_mask:
-            mask = np.ones((len(lengths), width), np.int64) if real is None else real.astype(np.int64)
-            batch["attention_mask"] = self._formatter.exactly(mask)
+            batch[name] = self._formatter.whole(self._formatter.values(name, column))
+
+    def _as_runs(self, name: str, column: pa.ChunkedArray) -> Runs | None:
+        lists = column.combine_chunks()
+        if lists.null_count or not isinstance(items := self._formatter.items(name, lists), np.ndarray):
+            return None
+        return Runs.of(items, numbers_of(lists.value_lengths()).astype(np.int64))
+
+    def _pad(self, batches: list[Batch], name: str, runs: Runs, bounds: list[int]) -> None:
+        formatter, place = self._formatter, self._formatter.places[name]
+        shortest = np.minimum.reduceat(runs.lengths, bounds[:-1]).tolist()
+        widths = padded(np.maximum.reduceat(runs.lengths, bounds[:-1]), self._options.pad_to_multiple_of).tolist()
+        masked = name == "input_ids" and self._adds_mask
+        for batch, (start, stop), least, width in zip(batches, pairwise(bounds), shortest, widths, strict=True):
+            if least == width:
+                rows = formatter.cast(runs.windows(runs.starts[start:stop], width), place, copy=False)
+                real = np.ones((stop - start, width), bool) if masked else None
+            else:
+                rows, real = self._padded(name, runs.part(start, stop), width)
+            batch[name], batch.lengths[name] = formatter.one(rows), runs.lengths[start:stop]
+            if masked and real is not None:
+                batch["attention_mask"] = formatter.exactly(real.astype(np.int64))
+
+    def _padded(self, name: str, runs: Runs, width: int) -> tuple[Array, Array]:
+        """The rows, and which of their places are not padding."""
+        real = _real_places(runs.lengths, width, self._options.left)
+        rows, kept = runs.widened(real, self._options.left), real.reshape(real.shape + (1,) * len(runs.layout.shape))
+        # Cleared before the cast, as what lay there need not fit the tensor. As integers, so that NaN is cleared too.
+        bits = rows.view(f"u{rows.itemsize}")
+        np.multiply(bits, kept, bits)
+        rows = self._formatter.cast(rows, self._formatter.places[name], copy=False)
+        if self._pad_values.get(name):
+            np.copyto(rows, self._pad_value(name, rows), where=~kept)
+        return rows, real
 
     def _pad_value(self, name: str, rows: Array) -> Array:
         value = np.array(self._pad_values.get(name, 0))
@@ -117,7 +127,6 @@ class Packer(Collator):
             raise UsageError(
                 f"pack joins lists of numbers, and {some(others)} are not. Choose the lists with columns=."
             )
-        self._token_column = token_column
 
     def packed(self, order: Indices, offsets: Indices, spans: Sequence[range]) -> list[Batch]:
         """A batch for each span of blocks. `offsets` has the place of each row's first token in the epoch."""
@@ -129,8 +138,9 @@ class Packer(Collator):
         first, last = offsets.searchsorted(start, "right") - 1, offsets.searchsorted(stop)
         offsets = offsets[first : last + 1]
         batch, cuts = Batch((), order[first:last].copy()), offsets.clip(start, stop)
-        for name in self._views:
-            runs = self._lists(name, batch.indices, offsets[1:] - offsets[:-1])
+        found = self._columns.runs(batch.indices)
+        for name in self._columns.views:
+            runs = self._lists(name, found.get(name), batch.indices, offsets[1:] - offsets[:-1])
             skipped = (cuts - offsets)[:-1] * prod(runs.layout.shape)
             items = runs._replace(starts=runs.starts + skipped, lengths=cuts[1:] - cuts[:-1]).joined()
             items = self._formatter.cast(items, self._formatter.places[name], copy=False)
@@ -142,11 +152,11 @@ class Packer(Collator):
             batch["position_ids"] = self._formatter.exactly(_positions(cuts - start, len(span), size))
         return batch
 
-    def _lists(self, name: str, rows: Indices, lengths: Indices) -> Runs:
-        [runs] = self._read(name, [rows])
-        if not isinstance(runs, Runs):  # Lists of a fixed length that had to be converted.
-            runs = Runs.of(np.concatenate(runs), np.full(len(rows), len(runs[0])))
-        elif not runs.layout.ragged:
+    def _lists(self, name: str, runs: Runs | None, rows: Indices, lengths: Indices) -> Runs:
+        runs = runs or self._as_runs(name, self._columns.views[name].read(rows).column(0))
+        if runs is None:
+            raise null_error(name)
+        if not runs.layout.ragged:
             length, *shape = runs.layout.shape
             runs = runs._replace(lengths=runs.lengths * length, layout=Layout(True, tuple(shape), runs.layout.leaf))
         for at in np.flatnonzero(runs.lengths != lengths)[:1]:

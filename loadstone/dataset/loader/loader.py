@@ -188,12 +188,14 @@ class Loader:
     def _group(self, epoch: _Epoch, device: int | None, bounds: tuple[Indices, Indices]) -> list[Batch]:
         starts, stops = bounds
         firsts = starts % epoch.size
-        spans = list(map(range, firsts.tolist(), (firsts + stops - starts).tolist()))
+        sizes = stops - starts
         with nullcontext() if device is None else torch.cuda.device(device):
             if epoch.offsets is None:
-                batches: list[Batch] = self._make([epoch.order[span.start : span.stop] for span in spans])
+                ends = sizes.cumsum()
+                rows = epoch.order[(firsts + sizes - ends).repeat(sizes) + np.arange(ends[-1])]
+                batches: list[Batch] = self._make(rows, [0, *ends.tolist()])
             else:
-                batches = self._make(epoch.order, epoch.offsets, spans)
+                batches = self._make(epoch.order, epoch.offsets, list(map(range, firsts, firsts + sizes)))
             if device is not None:
                 for batch in batches:
                     batch.update(_pinned(dict(batch)))
@@ -207,7 +209,7 @@ class Loader:
         view, format, options = self._shown, self._format, self._options
         if format.type == "custom":
             read = format.formatter(view.features).batch_reader(view).batch
-            return lambda parts: [Batch(read(rows), rows.copy()) for rows in parts]
+            return lambda rows, _: [Batch(read(rows), rows)]
         formatter = TorchFormatter(view.features, **(format.kwargs or {}) if format.type == "torch" else {})
         if options.pack:
             return Packer(view, formatter, options, options.length_column or self._token_column).packed

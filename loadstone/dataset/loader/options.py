@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 
 from loadstone.errors import UsageError
 
@@ -47,6 +47,9 @@ class Options:
             raise UsageError(f"shuffle must be False, True or 'blocks', not {self.shuffle!r}.")
         if self.padding_side not in ("left", "right"):
             raise UsageError(f"padding_side must be 'left' or 'right', not {self.padding_side!r}.")
+        pad_values = self.pad_value.values() if isinstance(self.pad_value, Mapping) else [self.pad_value]
+        if not all(isinstance(value, Real) for value in pad_values):
+            raise UsageError(f"pad_value must be a number, or a dict of one for each column, not {self.pad_value!r}.")
         if self.pack and (self.max_tokens or self.group_by_length or self.pad_to_multiple_of > 1 or self.left):
             raise UsageError(
                 "pack makes blocks of one length, so it takes none of max_tokens, group_by_length, "

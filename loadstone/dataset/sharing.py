@@ -1,0 +1,41 @@
+"""Hand batches that lie in memory to spawned processes, such as a DataLoader's workers, as one copy for all."""
+
+from __future__ import annotations
+
+import mmap
+import os
+import tempfile
+import weakref
+from collections.abc import Sequence
+from multiprocessing import context, reduction
+from typing import Any
+
+import pyarrow as pa
+
+# Less is not worth an open file.
+SHARED_BYTES = 1 << 20
+
+
+def worth_sharing(batches: Sequence[pa.RecordBatch]) -> bool:
+    """Whether these are being pickled for a new process that can inherit a file, and are large."""
+    spawning = os.name == "posix" and context.get_spawning_popen() is not None
+    return spawning and sum(batch.get_total_buffer_size() for batch in batches) >= SHARED_BYTES
+
+
+class SharedBatches:
+    """Unpickles as a list of mapped batches. Its file has no name, so not even a killed job leaves it behind."""
+
+    def __init__(self, batches: Sequence[pa.RecordBatch]) -> None:
+        with tempfile.TemporaryFile() as file:
+            with pa.ipc.new_stream(file, batches[0].schema) as stream:
+                for batch in batches:
+                    stream.write_batch(batch)
+            self._descriptor = os.dup(file.fileno())
+        weakref.finalize(self, os.close, self._descriptor)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _mapped, (reduction.DupFd(self._descriptor),)
+
+
+def _mapped(inherited: Any) -> list[pa.RecordBatch]:
+    return list(pa.ipc.open_stream(pa.py_buffer(mmap.mmap(inherited.detach(), 0, access=mmap.ACCESS_READ))))
