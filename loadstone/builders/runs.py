@@ -59,7 +59,9 @@ def runs_of(file: File, arrays: Iterable[pa.Array]) -> Iterator[Runs]:
 
 
 def _blank(lines: pa.Array) -> np.ndarray:
-    return np.logical_or(is_true(pc.utf8_is_space(lines)), np.diff(spans(lines)[1]) == 0)
+    blank = is_true(pc.utf8_is_space(lines))
+    blank |= np.diff(spans(lines)[1]) == 0
+    return blank
 
 
 def _numbered(lines: pa.Array, first: int) -> Runs:

@@ -1,6 +1,7 @@
 """Write docs/catalog.md from the specs and what they are tested on: `python -m tests.catalog.page`."""
 
 import tempfile
+import textwrap
 from pathlib import Path
 
 from loadstone.cli.output import byte_size
@@ -57,7 +58,7 @@ def _section(name, info, configs):
         f"`{split.name}`" + ("" if split.num_examples is None else f" ({split.num_examples:,})")
         for split in info.splits.values()
     ]
-    size = "" if info.download_size is None else f"; {byte_size(info.download_size)} to fetch"
+    size = "" if info.download_size is None else f"; {byte_size(info.download_size)} of files"
     facts = {
         "Homepage": f"<{info.homepage}>",
         "Source": info.status or "No problem is known.",
@@ -68,7 +69,7 @@ def _section(name, info, configs):
         "Locked files": f"{len(lock.files):,}",
     }
     lines = [f"- **{fact}:** {value}" for fact, value in facts.items() if value]
-    return "\n".join([f"## {name}", "", info.description, "", *lines, ""])
+    return "\n".join([f"## {name}", "", textwrap.fill(info.description, 120, break_on_hyphens=False), "", *lines, ""])
 
 
 def _cell(text):

@@ -86,6 +86,11 @@ def test_absent_configs_say_why(name, config, reason):
         loadstone.load_dataset(name, config)
 
 
+def test_an_unknown_keyword_is_no_absent_config():
+    with pytest.raises(UsageError, match="no parameter 'task'"):
+        loadstone.load_dataset("gem", "common_gen", task="x")
+
+
 def test_arabic_is_readable_in_show(install):
     arguments = install("mlqa")
     assert "القاهرة" in run("show", arguments["path"], arguments["name"])
