@@ -75,9 +75,9 @@ class SourceStream:
 
     @property
     def features(self) -> Features:
-        for part in () if self._final else self.source.parts:
-            if not self._types:
-                self._settle(*self._open(self._new_fetcher(), part.inputs, 0))
+        parts = iter(self.source.parts)
+        while not (self._final or self._types) and (part := next(parts, None)):
+            self._settle(*self._open(self._new_fetcher(), part.inputs, 0))
         return self._final or settled(self._types)
 
     def count(self, at: int) -> int:

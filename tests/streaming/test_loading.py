@@ -217,6 +217,18 @@ def test_rows_from_an_unfinished_file_are_unverified_and_serve_no_load(tmp_path,
         load_dataset(spec, split="train", streaming=True, locked=True).map(dict).take(3).to_dataset()
 
 
+def test_a_skip_opens_no_file_that_a_lock_lets_it_pass_and_a_state_knows_its_files(tmp_path, server):
+    files = write_shards(server.folder, 0, 100, 200)
+    spec = locked_spec(tmp_path, server, ["0.jsonl", "100.jsonl"])
+    rest = load_dataset(spec, split="train", streaming=True).select_columns("n").map(dict).skip(150)
+    assert (numbers(rest), requested(server)) == ([*range(150, 200)], ["100.jsonl"])
+
+    state = stream("json", files).state_dict()
+    write_shards(server.folder, 0, 99)
+    with pytest.raises(UsageError, match="same files"):
+        stream("json", files).load_state_dict(state)
+
+
 def test_a_wrong_row_count_is_refused(tmp_path, server):
     write_shards(server.folder, 0, 77)
     spec, lock = locked_spec(tmp_path, server, ["0.jsonl"]), tmp_path / "toy.lock.json"

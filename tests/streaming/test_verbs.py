@@ -259,6 +259,13 @@ def test_a_function_cannot_change_a_type_midway():
     assert {type(row["x"]) for row in stream} == {float}
 
 
+def test_a_value_that_does_not_fit_is_reported_with_its_row_in_the_stream():
+    with pytest.raises(DataError, match=r"(?i)row 128"):
+        list(counting(1000, shards=10).cast_column("n", "int8"))
+    with pytest.raises(DataError, match=r"(?i)row 128"):
+        list(IterableDataset.from_generator(rows_of, {"n": "int8"}, {"runs": [range(1000)]}))
+
+
 def test_a_generator_has_shards_and_features():
     runs = [range(3), range(3, 5), range(5, 9)]
     stream = IterableDataset.from_generator(rows_of, {"n": Value("float32")}, {"runs": runs})

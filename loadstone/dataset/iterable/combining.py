@@ -12,7 +12,7 @@ import numpy as np
 from loadstone.dataset.combine import side_by_side, turns
 from loadstone.dataset.iterable.pieces import FIRST_ROWS, START, Piece, Position, joined
 from loadstone.dataset.iterable.pinning import Pin
-from loadstone.dataset.iterable.stream import Local, Reading, Share, Stream
+from loadstone.dataset.iterable.stream import Reading, RowWise, Share, Stream
 from loadstone.dataset.sampling import shard_rows
 from loadstone.dataset.stacking import common_features
 from loadstone.dataset.table import Indices
@@ -54,10 +54,10 @@ class Chained(Several):
         chains = tuple(Chained(tuple(streams[lane::lanes])) for lane in range(lanes))
         return Interleaved(chains, None, 0, "all_exhausted_without_replacement") if lanes > 1 else chains[0]
 
-    def sliced(self, start: int, stop: int | None, epoch: int = 0) -> Stream:
+    def _sliced(self, start: int, stop: int | None, epoch: int) -> Stream:
         """Where the lengths are known, the streams outside the slice are never opened."""
         if self.length is None:
-            return super().sliced(start, stop, epoch)
+            return super()._sliced(start, stop, epoch)
         kept, wanted = [], range(self.length)[start:stop]
         start, stop = wanted.start, wanted.stop
         for stream in self.streams:
@@ -90,7 +90,7 @@ class Shards(Chained):
 
 
 @dataclass(frozen=True, eq=False)
-class Conformed(Local):
+class Conformed(RowWise):
     """A stream with the columns of all its `peers`, itself among them."""
 
     peers: tuple[Stream, ...]
@@ -102,10 +102,6 @@ class Conformed(Local):
     @property
     def is_typed(self) -> bool:
         return all(peer.is_typed for peer in self.peers)
-
-    @property
-    def length(self) -> int | None:
-        return self.upstream.length
 
     def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
         pin = Pin("One of the combined streams", self.features)

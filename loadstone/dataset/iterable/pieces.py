@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from loadstone.dataset.stacking import common_features, conformed
 from loadstone.dataset.table import Indices, as_arrow
 from loadstone.dataset.view import READ_BYTES, View
 from loadstone.features import Features
+from loadstone.features.misfit import Misfit
 
 Position: TypeAlias = tuple[Any, int]
 """A stream's own state, made of JSON values, and how many rows to pass over from there."""
@@ -63,9 +65,9 @@ class Piece(NamedTuple):
             return self
         return self._replace(table=conformed(self.view, features, None).read(), features=features)
 
-    def next_size(self, size: int) -> int:
-        """How many rows to work on after `size` gave these: few at first, for a quick head, then a few megabytes."""
-        return max(1, min(8 * size, MAX_ROWS, READ_BYTES * size // (int(self.table.nbytes) + 1)))
+    def next_size(self, size: int, budget: int = READ_BYTES) -> int:
+        """How many rows to work on after `size` gave these: few at first, for a quick head, then `budget` bytes."""
+        return max(1, min(8 * size, MAX_ROWS, budget * size // (int(self.table.nbytes) + 1)))
 
 
 def joined(pieces: Sequence[Piece]) -> Piece:
@@ -89,6 +91,15 @@ def after(count: int, pieces: Iterable[Piece]) -> Iterator[Piece]:
         if piece.rows > count:
             yield piece.cut(count) if count else piece
         count = max(count - piece.rows, 0)
+
+
+@contextmanager
+def counting_from(first: int) -> Iterator[None]:
+    """Give a value that does not fit its row in the stream, and not that in its piece."""
+    try:
+        yield
+    except Misfit as misfit:
+        raise misfit.at(first + misfit.row) from None
 
 
 class Cursor:

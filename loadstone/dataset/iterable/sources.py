@@ -12,12 +12,13 @@ from typing import Any
 
 from loadstone.builders.rows import tables_of
 from loadstone.dataset.building import check_generator, checked_row, from_table, shards_of
-from loadstone.dataset.iterable.pieces import Piece, Position
+from loadstone.dataset.iterable.pieces import Piece, Position, counting_from
 from loadstone.dataset.iterable.pinning import Pin
 from loadstone.dataset.iterable.stream import Reading, Share, Stream
 from loadstone.dataset.view import View
 from loadstone.features import Features, Json
 from loadstone.features.infer import observe, settled, unify
+from loadstone.plan import Resource
 from loadstone.prepare.stream import SourceStream, Typed
 
 HEAD_TABLES = 2
@@ -28,6 +29,12 @@ def _numbered(tables: Iterable[Typed], first: int = 0) -> Iterator[Piece]:
     for table, features in tables:
         yield Piece(table, features, None, first)
         first += table.num_rows
+
+
+def _known_of(file: Resource) -> tuple[str, str | None, int | None]:
+    """A file's name, digest and size; not its folder, as a job may be resumed on another machine."""
+    size = os.path.getsize(file.location) if os.path.isfile(file.location) else file.size
+    return os.path.basename(file.location.partition("?")[0]), file.digest, size
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +59,7 @@ class FromPlan(Stream):
 
     @property
     def settings(self) -> tuple[Any, ...]:
-        # Without the folder, as a job may be resumed on another machine.
-        inputs = self.source.shards[self.at].inputs
-        return tuple((os.path.basename(r.location.partition("?")[0]), r.digest, members) for r, members, *_ in inputs)
+        return tuple((*_known_of(each.resource), each.members) for each in self.source.shards[self.at].inputs)
 
     def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
         return _numbered(self.source.read(self.at, reading.unchecked))
@@ -76,7 +81,7 @@ class Viewed(Stream):
     def settings(self) -> tuple[Any, ...]:
         return (len(self.view),)
 
-    def sliced(self, start: int, stop: int | None, epoch: int = 0) -> Stream:
+    def _sliced(self, start: int, stop: int | None, epoch: int) -> Stream:
         return Viewed(self.view.select(range(len(self.view))[start:stop]))
 
     def read(self, position: Position, reading: Reading) -> Iterator[Piece]:
@@ -111,8 +116,12 @@ class Generated(Stream):
         if self.pin.features is None and (head := list(islice(tables, HEAD_TABLES))):
             self.pin.features = settled(reduce(partial(unify, mixed=Json()), map(observe, head)))
             tables = chain(head, tables)
-        pieces = (self.pin(Piece.of(from_table(table, self.declared))) for table in tables)
-        return _numbered(piece[:2] for piece in pieces)
+        first = 0
+        for table in tables:
+            with counting_from(first):
+                piece = self.pin(Piece.of(from_table(table, self.declared)))
+            yield piece._replace(skip=first)
+            first += piece.rows
 
 
 def generated(generator: Any, arguments: Mapping[str, Any], declared: Features | None) -> tuple[Stream, ...]:

@@ -104,7 +104,10 @@ class Stream:
         return self if share.parts == 1 else self.chosen(partial(Strided, share=share))
 
     def sliced(self, start: int, stop: int | None, epoch: int = 0) -> Stream:
-        return self.chosen(partial(Sliced, start=start, stop=stop, epoch=epoch))
+        return self.chosen(lambda stream: stream._sliced(start, stop, epoch))
+
+    def _sliced(self, start: int, stop: int | None, epoch: int) -> Stream:
+        return Sliced(self, start, stop, epoch)
 
     def chosen(self, choose: Callable[[Stream], Stream]) -> Stream:
         """`choose(self)`, which goes by position alone. So it may be done first, before work on single rows."""
@@ -134,6 +137,17 @@ class Local(Step):
 
     def shuffled(self, random: np.random.Generator, width: int) -> Stream:
         return replace(self, upstream=self.upstream.shuffled(random, width))
+
+
+class RowWise(Local):
+    """A step that gives one row for each, and looks at no other."""
+
+    @property
+    def length(self) -> int | None:
+        return self.upstream.length
+
+    def chosen(self, choose: Callable[[Stream], Stream]) -> Stream:
+        return replace(self, upstream=self.upstream.chosen(choose))
 
 
 @dataclass(frozen=True, eq=False)

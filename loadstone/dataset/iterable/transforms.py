@@ -12,17 +12,20 @@ import numpy as np
 
 from loadstone.dataset.arguments import column_names
 from loadstone.dataset.dataset import Dataset
-from loadstone.dataset.iterable.pieces import FIRST_ROWS, START, Piece
+from loadstone.dataset.iterable.pieces import FIRST_ROWS, START, Piece, counting_from
 from loadstone.dataset.iterable.pinning import Pin
-from loadstone.dataset.iterable.stream import Local, Reading, Share, Step, Stream
+from loadstone.dataset.iterable.stream import Local, Reading, RowWise, Share, Step, Stream
 from loadstone.dataset.mapping.apply import Call, filter_table, map_table
 from loadstone.dataset.reshaping import batched
-from loadstone.dataset.view import View
+from loadstone.dataset.view import READ_BYTES, View
 from loadstone.features import Features, List
+
+# Few enough Python objects that most are freed before the garbage collector looks at them.
+ROW_WISE_BYTES = 256 << 10
 
 
 @dataclass(frozen=True, eq=False)
-class Each(Local):
+class Each(RowWise):
     """A verb of Dataset that changes columns and keeps the rows."""
 
     verb: Callable[[Dataset], Dataset]
@@ -31,16 +34,13 @@ class Each(Local):
     def features(self) -> Features:
         return self.verb(Dataset(View.of(self.upstream.features, []))).features
 
-    @property
-    def length(self) -> int | None:
-        return self.upstream.length
-
-    def chosen(self, choose: Callable[[Stream], Stream]) -> Stream:
-        return replace(self, upstream=self.upstream.chosen(choose))
-
     def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
-        for piece in self.upstream.read(state or START, reading):
-            yield Piece.of(self.verb(Dataset(piece.view))._view, piece.position)
+        position, seen = state or (START, 0)
+        for piece in self.upstream.read(position, reading):
+            with counting_from(seen):
+                view = self.verb(Dataset(piece.view))._view
+            yield Piece.of(view, (piece.position, seen))
+            seen += piece.rows
 
 
 class _InBatches(Local):
@@ -87,13 +87,14 @@ class _Calling(_InBatches):
     def _results(self, state: Any, reading: Reading) -> Iterator[Piece]:
         position, first = state or (START, 0)
         cursor, size = self.upstream.cursor(position, reading), FIRST_ROWS
+        budget = READ_BYTES if self.run > 1 else ROW_WISE_BYTES
         while piece := cursor.take(max(1, min(size, cursor.available()) // self.run) * self.run):
             if self.drop_last and not (piece := piece.cut(0, piece.rows - piece.rows % self.run)).rows:
                 return
             column_names([*self.call.remove_columns, *(self.call.input_columns or ())], piece.features)
             result = self._apply(piece, first)
             yield result.at((piece.position, first))
-            first, size = first + piece.rows, min(piece.next_size(piece.rows), result.next_size(piece.rows))
+            first, size = first + piece.rows, min(each.next_size(piece.rows, budget) for each in (piece, result))
 
 
 class Mapped(_Calling):
