@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from loadstone.dataset.tokens import to_pylist
 from loadstone.features import Feature
 from loadstone.features.types import Decoder, decoder_of
 
@@ -20,7 +21,7 @@ _WIDEST_LITERAL = 64
 
 def to_values(column: pa.Array | pa.ChunkedArray, feature: Feature) -> list[Any]:
     decode = decoder_of(feature)
-    return column.to_pylist() if decode is None else list(_decoded(column.to_pylist(), decode))
+    return to_pylist(column) if decode is None else list(_decoded(column.to_pylist(), decode))
 
 
 def to_columns(table: pa.Table, features: Mapping[str, Feature]) -> dict[str, list[Any]]:

@@ -55,7 +55,7 @@ class Mailbox(NamedTuple):
         from loadstone.tasks.shipping import dump
 
         with open(self._path("job"), "wb") as file:
-            dump(job, file)
+            dump(job, file, self._path("buffers"))
 
     def collect(self, outcome: Outcome) -> Any:
         """A task's result. Raises its error."""
@@ -122,7 +122,7 @@ class Mailbox(NamedTuple):
             for finished in [folder for folder in loaded if not os.path.isdir(folder)]:
                 del loaded[finished]
             with open(self._path("job"), "rb") as file:
-                loaded[self.folder] = load(file)
+                loaded[self.folder] = load(file, self._path("buffers"))
         return loaded[self.folder]
 
     def _outcome(self, index: int, payload: bytes, failed: bool) -> Outcome:

@@ -42,7 +42,9 @@ def start(count: int, job: Job) -> Iterator[Pool]:
             yield Pool(executor, mailbox, lambda: count)
         except BaseException:
             for process in list(getattr(executor, "_processes", {}).values()):
-                process.kill()
+                with suppress(OSError):  # loky's processes have no `kill`.
+                    if process.is_alive():
+                        os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
             raise
         finally:
             executor.shutdown()

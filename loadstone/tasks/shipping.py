@@ -7,7 +7,7 @@ import os
 import pickle
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import resolve_name
 from types import FunctionType, ModuleType
@@ -16,6 +16,7 @@ from typing import IO, Any
 import cloudpickle
 
 from loadstone.errors import UsageError
+from loadstone.tasks.buffers import stored_buffers, storing_buffers
 from loadstone.tasks.bytecode import reads
 from loadstone.tasks.origins import is_native, is_users, origin
 
@@ -23,11 +24,12 @@ _registry_lock = threading.Lock()
 _LOCK, _REENTRANT_LOCK = type(threading.Lock()), type(threading.RLock())
 
 
-def dump(job: object, file: IO[bytes]) -> None:
+def dump(job: object, file: IO[bytes], buffers: str) -> None:
+    """Large arrays go to the file named by `buffers`."""
     pickle.dump(os.getcwd(), file)
     pickle.dump([os.path.abspath(entry) for entry in sys.path if _is_users_folder(entry)], file)
-    with _users_modules_by_value():
-        pickler = _Pickler(file)
+    with _users_modules_by_value(), storing_buffers(buffers) as store:
+        pickler = _Pickler(file, store)
         try:
             pickler.dump(job)
             while assignments := pickler.remaining():
@@ -41,13 +43,13 @@ def dump(job: object, file: IO[bytes]) -> None:
         pickler.dump({name: os.environ.get(name) for name in pickler.variables})
 
 
-def load(file: IO[bytes]) -> Any:
+def load(file: IO[bytes], buffers: str) -> Any:
     with suppress(OSError):
         os.chdir(pickle.load(file))
     folders = pickle.load(file)
     sys.path[:] = dict.fromkeys([*folders, *sys.path])
     importlib.invalidate_caches()
-    unpickler = pickle.Unpickler(file)
+    unpickler = pickle.Unpickler(file, buffers=stored_buffers(buffers))
     job = unpickler.load()
     while assignments := unpickler.load():
         for module, values in assignments:
@@ -113,8 +115,8 @@ def _members(package: str) -> list[str]:
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Notes the modules, attributes and environment variables that the code it sends will ask for by name."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+    def __init__(self, file: IO[bytes], store: Callable[[pickle.PickleBuffer], bool]) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL, store)
         self.variables: set[str] = set()
         self._names = {"__name__", "__file__", "__package__", "__path__", "__getattr__"}
         self._imported: set[str] = set()

@@ -49,7 +49,7 @@ _PARTS: dict[type, Callable[[Any], list[object]]] = {
 
 
 def digest(value: object, follow_paths: bool = True) -> bytes:
-    walk = _Walk()
+    walk = _Walk(follow_paths)
     contents = hash_graph(value, walk.describe, walk.outside.texts.append)
     walk.outside.opens_files &= follow_paths
     # Code that goes past a tokenizer to its backend sees what the last call left there.
@@ -58,7 +58,8 @@ def digest(value: object, follow_paths: bool = True) -> bytes:
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, follow_paths: bool) -> None:
+        self._follow_paths = follow_paths
         self.outside = Outside()
         self.backends: list[object] = []
         self._rules: dict[type, Callable[[Any], Node | None]] = {
@@ -104,7 +105,7 @@ class _Walk:
         """Plain values are encoded all at once."""
         kinds = set(map(type, items))
         flat = kinds <= PLAIN
-        if flat and str in kinds:
+        if flat and str in kinds and self._follow_paths:
             self.outside.hold(items)
         return flat
 
@@ -144,10 +145,11 @@ class _Walk:
 
     def _reduced(self, value: Any) -> Node:
         reduce = copyreg.dispatch_table.get(type(value))
-        recipe = reduce(value) if reduce else value.__reduce_ex__(4)
+        recipe: Any = reduce(value) if reduce else value.__reduce_ex__(4)
         if isinstance(recipe, str):
             return self._global(value, recipe)
-        make, arguments, state, items, pairs, *setter = *recipe, *[None] * (6 - len(recipe))
+        padded: list[Any] = [*recipe, *[None] * (6 - len(recipe))]
+        make, arguments, state, items, pairs, *setter = padded
         if type(state) is dict and all(type(name) is str for name in state):
             state = code.attributes(state)
         return Node(("object",), [type(value), make, arguments, state, list(items or ()), list(pairs or ()), *setter])
@@ -157,7 +159,7 @@ class _Walk:
             return exported
         if hasattr(value, "__wrapped__") or isinstance(value, typing.NewType):
             return Node(("wrapper", name), [type(value), vars(value)])
-        module = pickle.whichmodule(value, name)
+        module = pickle.whichmodule(value, name)  # type: ignore[attr-defined]
         if module == "__main__" or not code.is_exported(value, module, name):
             raise Unstable(name)
         return self.outside.library(module, name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from loadstone.dataset.mapping.call import Call, Called, call_on, name_rows
+from loadstone.dataset.mapping.call import TABLE_FORMATS, Call, Called, call_on, name_rows
 from loadstone.dataset.mapping.lazy import Input
 from loadstone.dataset.mapping.merge import BadResult, Produced, merge
 from loadstone.dataset.mapping.settling import conform, outline, settle
@@ -43,13 +43,17 @@ def _input(table: pa.Table, features: Features, first_index: int) -> Input:
 
 def produce(call: Call, source: Input, rank: int | None) -> Produced:
     """The columns that a function of `map` makes or changes."""
-    return merge(call, call_on(call, source, rank, watch=True))
+    called = call_on(call, source, rank, watch=True)
+    produced = merge(call, called)
+    called.cells.release()
+    return produced
 
 
 def mask(call: Call, source: Input, rank: int | None) -> Mask:
     """The verdict of a function of `filter` on each row."""
     called = call_on(call, source, rank, watch=False)
-    if call.batch_size is None and call.format.type not in ("arrow", "pandas", "polars"):
+    called.cells.release()
+    if call.batch_size is None and call.format.type not in TABLE_FORMATS:
         return np.fromiter(called.results, bool, len(called.results))
     return np.concatenate([np.zeros(0, bool), *(_verdicts(called, at) for at in range(len(called.results)))])
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 
 import numpy as np
@@ -24,6 +26,7 @@ from loadstone.tasks.worker import current_worker
 STEP_ROWS = 8192
 STEP_BYTES = 1 << 20
 STEP_SECONDS = 0.2
+STEP_OBJECTS = 50_000
 SAVE_SECONDS = 2.0
 SAVE_BYTES = 64 << 20
 
@@ -63,14 +66,15 @@ class Job:
 
     def _steps(self, rows: range) -> Iterator[tuple[range, Produced, int]]:
         reader, worker = _Reader(self.column, rows.stop), current_worker()
-        rank = (worker.rank() if worker else 0) if self.call.with_rank else None
+        rank = worker.rank() if worker and self.call.with_rank else None
         while rows:
             step, rows = rows[: self._step], rows[self._step :]
             began = time.monotonic()
             source = Input(
                 self.view.features, step, reader.at(step), worker.trace if worker and not self.waits else None
             )
-            produced = self._verdicts(source, rank) if self.filtering else produce(self.call, source, rank)
+            with _collecting_less():
+                produced = self._verdicts(source, rank) if self.filtering else produce(self.call, source, rank)
             size = sum(column.get_total_buffer_size() for column in produced.columns.values())
             load = max((time.monotonic() - began - reader.seconds) / STEP_SECONDS, (reader.size + size) / STEP_BYTES)
             wanted = min(STEP_ROWS, 64 * self._step, int(len(step) / max(load, 1e-6)))
@@ -103,6 +107,20 @@ class Job:
             return [piece if isinstance(piece.data, str) else save(piece, self.folder) for piece in pieces]
 
 
+@contextmanager
+def _collecting_less() -> Iterator[None]:
+    """A step's rows are all freed at its end. Looking for garbage among them would take as long as making them."""
+    usual = gc.get_threshold()
+    if not 0 < usual[0] < STEP_OBJECTS:  # Another thread may be in a step too.
+        yield
+        return
+    gc.set_threshold(STEP_OBJECTS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 class _Reader:
     """Reads ahead in each column that is touched, since gathering shuffled rows is only quick in bulk."""
 
@@ -118,11 +136,11 @@ class _Reader:
 
     def _read(self, name: str, rows: range) -> pa.ChunkedArray:
         view = self._column(name)
-        if name not in self._ahead or self._ahead[name][0].stop < rows.stop:
+        span, column = self._ahead.get(name, (range(0), None))
+        if column is None or rows.start < span.start or rows.stop > span.stop:
             began = time.monotonic()
             span = range(rows.start, max(rows.stop, min(self._stop, rows.start + view.read_size)))
-            self._ahead[name] = span, view.read(span).column(0)
+            span, column = self._ahead[name] = span, view.read(span).column(0)
             self.seconds += time.monotonic() - began
-        span, column = self._ahead[name]
         self.size += view.row_bytes * len(rows)
         return column.slice(rows.start - span.start, len(rows))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import io
-import marshal
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from loadstone.dataset.formats import Format
@@ -61,6 +60,12 @@ class Cells(dict[str, Any]):
         """The columns whose values were changed in place."""
         return list(dict.fromkeys(name for name, is_intact in self._checks if not is_intact()))
 
+    def release(self) -> None:
+        """Free decoded media at once. They are held in a cycle, and are too large to wait for the garbage collector."""
+        for name in [name for name, values in self.items() if isinstance(values, _OnDemand)]:
+            del self[name]
+        self._checks.clear()
+
     def _convert(self, name: str, column: pa.ChunkedArray) -> list[Any]:
         feature, size = self.source.features[name], self.batch_size
         parts = [column.slice(start, size) for start in range(0, len(column), size)] if size else [column]
@@ -75,6 +80,7 @@ class Cells(dict[str, Any]):
         return values
 
     def _check(self, values: list[Any], feature: Feature) -> Callable[[], bool] | None:
+        """What tells whether these values are still intact, unless nothing can change them."""
         if self.format.type is None and isinstance(feature, Value | ClassLabel):
             if not self.batch_size:
                 return None
@@ -103,24 +109,21 @@ def _is_media(feature: Feature) -> bool:
     return not isinstance(feature, Json) and feature.decoder() is not None
 
 
-class _Snapshots(pickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        # A tensor would bring along all the storage of which it is a view.
-        is_tensor = hasattr(type(value), "detach")
-        return (tuple, ((tuple(value.shape), as_numpy(value).tobytes()),)) if is_tensor else NotImplemented
-
-
 def _snapshot(values: list[Any]) -> object:
     """Equal only for values of the same content and types. `==` would take 1 for 1.0, and no NaN for itself."""
+    from msgspec import msgpack
+
     try:
-        return marshal.dumps(values, 2)
-    except ValueError:
-        file = io.BytesIO()
-    try:
-        _Snapshots(file, pickle.HIGHEST_PROTOCOL).dump(values)
+        return msgpack.encode(values, enc_hook=_contents)
     except Exception:  # Pickling runs the values' own code.
         return object()
-    return file.getvalue()
+
+
+def _contents(value: Any) -> object:
+    if not (isinstance(value, np.ndarray | np.generic) or hasattr(value, "detach")):
+        return pickle.dumps(value)
+    array = as_numpy(value)
+    return array.shape, array.tolist() if array.dtype.hasobject else array.tobytes()
 
 
 class Row(MutableMapping[str, Any]):
@@ -171,7 +174,7 @@ class Row(MutableMapping[str, Any]):
     def __ror__(self, other: Mapping[str, Any]) -> dict[str, Any]:
         return {**other, **self}
 
-    def __ior__(self, other: Mapping[str, Any]) -> Row:  # type: ignore[misc]
+    def __ior__(self, other: Mapping[str, Any]) -> Row:
         self.update(other)
         return self
 

@@ -43,28 +43,34 @@ def merge(call: Call, called: Called) -> Produced:
     if kinds <= {type(None)}:
         return Produced(None, {}, Features(), len(source.rows))
     tables = any(map(_is_table, kinds))
-    changes = called.results if kinds == {dict} and not called.cells.edits else _changes(call, called)
-    # A table has no row to be merged over: what the function makes of it is the whole result.
+    # A table is not merged over anything: what the function makes of one is the whole result.
     replaced = tables or call.format.type in TABLE_FORMATS
-    kept = [] if replaced else [name for name in source.features if name not in call.remove_columns]
+    old = [] if replaced else list(source.features)
+    kept = [name for name in old if name not in call.remove_columns]
+    changes = called.results if kinds == {dict} and not called.cells.edits else _changes(call, called)
     values = _by_column(changes, called, kept)
-    deleted = {name for name, units in values.items() if units is None}
     made = {name: units for name, units in values.items() if units is not None}
-    names = [name for name in dict.fromkeys([*kept, *made]) if name not in deleted]
-    length = len(source.rows)
-    if batched := tables or call.batch_size is not None:
-        length = _checked_length(made, [name for name in names if name not in made], called)
+    kept = [name for name in kept if name not in values]
+    names = tuple(name for name in dict.fromkeys([*old, *made]) if name in made or name in kept)
+    batched = tables or call.batch_size is not None
+    length = _checked_length(made, kept, called) if batched else len(source.rows)
     for name in _untouched(made, called):
         del made[name]
     columns, features = {}, Features()
     for name, units in made.items():
         try:
-            columns[name], features[name] = _encoded(name, units, batched, call, source.features.get(name))
+            column, feature = _encoded(name, units, batched, call, source.features.get(name))
         except Misfit as misfit:
-            same_rows = length == len(source.rows)
-            rows = source.rows[misfit.row : misfit.row + 1] if same_rows else source.rows
+            rows = source.rows[misfit.row : misfit.row + 1] if length == len(source.rows) else source.rows
             raise DataError(misfit.inside(name).describe(f"The result for {name_rows(rows)}")) from None
-    return Produced(tuple(names), columns, features, length)
+        if not (replaced and name in source.features and _is_same(column, source.read(name))):
+            columns[name], features[name] = column, feature
+    return Produced(names, columns, features, length)
+
+
+def _is_same(column: pa.ChunkedArray, given: pa.ChunkedArray) -> bool:
+    """Arrow's equality would take -0.0 for 0.0."""
+    return bool(not pa.types.is_floating(column.type) and column.equals(given))
 
 
 def _is_table(kind: type) -> bool:
@@ -115,7 +121,7 @@ def _by_column(changes: list[dict[str, Any]], called: Called, kept: list[str]) -
 
     def fill(name: str, at: int, value: Any) -> Any:
         if value is _UNSET and name in kept:
-            cells.names.setdefault(name)
+            cells.names.setdefault(name)  # It need not be among `input_columns`.
             return cells[name][at]
         if value is not _UNSET and value is not DELETED:
             return value

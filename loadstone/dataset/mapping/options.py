@@ -50,6 +50,7 @@ def call_of(
         (input_columns,) if isinstance(input_columns, str) else tuple(() if input_columns is None else input_columns)
     )
     column_names(inputs, view.features)
+    format = format._replace(columns=None, output_all_columns=False)  # A function sees every column.
     return Call(function, batch_size, bool(with_indices), bool(with_rank), inputs or None, fn_kwargs or None, format)
 
 

@@ -56,6 +56,8 @@ def settle(call: Call, source: Features, outlines: Sequence[Outline]) -> Settled
     kept = [name for name in source if name not in call.remove_columns]
     listed = [kept if part.names is None else part.names for part in outlines]
     names = list(dict.fromkeys(name for part in listed for name in part))
+    if any(len(part) < len(names) for part in listed):  # A column that some parts lack keeps its place too.
+        names = [name for name in dict.fromkeys([*source, *names]) if name in names]
     features, written = Features(), Features()
     for name in names if call.features is None else _declared(call.features, names):
         making = [part for part in outlines if name in part.features]
@@ -102,7 +104,7 @@ def _common(call: Call, source: Features, name: str, making: list[Outline], pass
         common = unify(common, {name: part.features[name]}, Json() if call.mixed_as_json else None)
     own: Feature = settled(common)[name]
     wanted = _preferred(call, source, name, own)
-    if wanted is not None and all(name in part.fitting for part in making) and (passing or _same_keys(own, wanted)):
+    if wanted is not None and all(name in part.fitting for part in making):
         return wanted
     if passing:
         own = settled(unify(common, {name: _stored(source[name])}, Json() if call.mixed_as_json else None))[name]
@@ -125,15 +127,6 @@ def _preferred(call: Call, source: Features, name: str, own: Feature) -> Feature
 
 def _narrowed(own: Feature, item: Value) -> Feature:
     return own.of(_narrowed(own.feature, item)) if isinstance(own, List) else item
-
-
-def _same_keys(own: Feature, wanted: Feature) -> bool:
-    """Keys that no row has any more must not come back as nulls."""
-    if isinstance(own, List) and isinstance(wanted, List):
-        return _same_keys(own.feature, wanted.feature)
-    if isinstance(own, dict) and isinstance(wanted, dict):
-        return own.keys() == wanted.keys() and all(_same_keys(own[key], wanted[key]) for key in own)
-    return True
 
 
 def _fits(column: pa.ChunkedArray, wanted: Feature) -> bool:
