@@ -260,7 +260,7 @@ def random_column(chance, count):
     return [None if chance.random() < gaps else make() for _ in range(count)]
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", [*range(80), 327, 1313])
 def test_any_table_loads_back_equal(load, small_blocks, seed):
     chance = random.Random(seed)
     count, width = chance.choice([1, 3, 60]), chance.choice([0, 1, 3, 12])

@@ -126,4 +126,6 @@ def _sniffed(lines: list[str], usual: str) -> str:
     import clevercsv
 
     found = clevercsv.Detector().detect("\n".join(lines), delimiters=sorted(offered))
-    return (found and found.delimiter) or usual
+    if found is None:  # A tie, which may be only between escape characters.
+        return usual if usual in offered else min(offered)
+    return found.delimiter or usual
