@@ -49,7 +49,7 @@ class Reads(NamedTuple):
 @lru_cache(4096)
 def reads(code: CodeType) -> Reads:
     """What `code`, and the code nested in it, refers to."""
-    bodies = [(body, free, _steps(body)) for body, free in _nested(code, frozenset(code.co_freevars))]
+    bodies = [(body, free, steps_of(body)) for body, free in _nested(code, frozenset(code.co_freevars))]
     bindings = [binding for *_, steps in bodies for binding in _bindings(steps)]
     uses, texts = [], []
     for _, free, steps in bodies:
@@ -80,11 +80,16 @@ def _nested(code: CodeType, free: frozenset[str]) -> Iterator[tuple[CodeType, fr
             yield from _nested(constant, free.intersection(constant.co_freevars))
 
 
-def _steps(code: CodeType) -> list[Step]:
-    """The instructions, in one form for all versions of Python, and padded so that looking ahead is safe."""
+def steps_of(code: CodeType, labels: bool = False) -> list[Step]:
+    """The instructions, in one form for all versions of Python, and padded so that looking ahead is safe.
+
+    With `labels`, a LABEL comes before each instruction that is jumped to.
+    """
     steps = []
     for instruction in dis.get_instructions(code):
         op, value = instruction.opname, instruction.argval
+        if labels and instruction.is_jump_target:
+            steps.append(Step("LABEL", None))
         if op in ("RETURN_CONST", "LOAD_SMALL_INT"):
             steps.append(Step("LOAD_CONST", value))
         elif op == "BINARY_OP" and instruction.argrepr == "[]":

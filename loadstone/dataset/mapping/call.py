@@ -13,7 +13,8 @@ import pyarrow as pa
 
 from loadstone.dataset.formats import Format
 from loadstone.dataset.mapping.lazy import Cells, Input
-from loadstone.features import Features
+from loadstone.dataset.mapping.lengths import only_measured
+from loadstone.features import Features, List
 
 # These hand over all columns in one object, so they cannot be lazy.
 TABLE_FORMATS = ("arrow", "pandas", "polars")
@@ -59,6 +60,9 @@ def name_rows(rows: range) -> str:
 def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
     format = call.format._replace(columns=call.input_columns) if call.input_columns else call.format
     called = Called([], Cells(source, call.batch_size, format, watch and not call.input_columns))
+    if format.type is None:
+        measured = only_measured(call.function, call.input_columns, call.batch_size is not None)
+        called.cells.measured = frozenset(name for name in measured if isinstance(source.features.get(name), List))
     count = -(-len(source.rows) // (call.batch_size or 1))
     arguments = _inputs(call, called.cells, count)
     if source.trace:
@@ -84,6 +88,7 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
         from loadstone.dataset.mapping.awaiting import await_all
 
         results[:] = await_all(results, MAX_CONCURRENT_CALLS, blame)
+    called.cells.stop_measuring()
     return called
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from loadstone.dataset.formats import Format
 from loadstone.dataset.python import to_values
@@ -38,13 +39,18 @@ class Cells(dict[str, Any]):
         self.names = dict.fromkeys(format.shown(source.features))
         self.edits: dict[int, dict[str, Any]] = {}
         """What was assigned to, or DELETED from, each unit."""
+        self.measured: frozenset[str] = frozenset()
+        """The columns of lists for which anything of the same length will do."""
         self._checks: list[tuple[str, Callable[[], bool]]] = []
 
     def __missing__(self, name: str) -> Any:
         if name not in self.names:
             raise KeyError(name)
         column, size = self.source.read(name), self.batch_size or 1
-        if _is_media(self.source.features[name]):
+        if name in self.measured:
+            self[name] = _stand_ins(column, self.batch_size)
+        elif _is_media(self.source.features[name]):
+            # They are large, and a broken file must fail its own row alone.
             self[name] = _OnDemand(lambda at: self._convert(name, column.slice(at * size, size))[0])
         else:
             self[name] = self._convert(name, column)
@@ -59,6 +65,11 @@ class Cells(dict[str, Any]):
     def changed(self) -> list[str]:
         """The columns whose values were changed in place."""
         return list(dict.fromkeys(name for name, is_intact in self._checks if not is_intact()))
+
+    def stop_measuring(self) -> None:
+        for name in self.measured:
+            self.pop(name, None)
+        self.measured = frozenset()
 
     def release(self) -> None:
         """Free decoded media at once. They are held in a cycle, and are too large to wait for the garbage collector."""
@@ -92,13 +103,19 @@ class Cells(dict[str, Any]):
 
 
 class _OnDemand(dict[int, Any]):
-    """Media are decoded one unit at a time: they are large, and a broken file must fail its own row alone."""
+    """Each value is made when it is first asked for."""
 
     def __init__(self, load: Callable[[int], Any]) -> None:
         self._load = load
 
     def __missing__(self, at: int) -> Any:
         return self.setdefault(at, self._load(at))
+
+
+def _stand_ins(lists: pa.ChunkedArray, batch_size: int | None) -> list[Any]:
+    ranges = _OnDemand(lambda length: length if length is None else range(length))
+    values = list(map(ranges.__getitem__, pc.list_value_length(lists).to_pylist()))
+    return [values[start : start + batch_size] for start in range(0, len(values), batch_size)] if batch_size else values
 
 
 def _is_media(feature: Feature) -> bool:

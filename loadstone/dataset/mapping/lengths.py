@@ -1,0 +1,76 @@
+"""Find the columns of which a function wants only the lengths, as in `len(row["input_ids"]) <= 512`.
+
+Making the lists would be nearly all of such a function's cost. Code that is not understood here simply gets them.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import lru_cache
+from types import CodeType, FunctionType
+
+from loadstone.tasks.bytecode import Step, steps_of
+
+_INTROSPECTION = {"locals", "vars", "eval", "exec", "breakpoint", "set_trace", "_getframe", "currentframe", "super"}
+# What may stand between making an iterator and the loop over it.
+_LOOP_SETUP = {"LABEL", "LOAD_FAST_AND_CLEAR", "SWAP", "BUILD_LIST", "BUILD_SET", "BUILD_MAP"}
+
+
+def only_measured(function: object, input_columns: tuple[str, ...] | None, batched: bool) -> frozenset[str]:
+    if not isinstance(function, FunctionType) or function.__globals__.get("len", len) is not len:
+        return frozenset()
+    return _only_measured(function.__code__, input_columns, batched)
+
+
+@lru_cache(256)
+def _only_measured(code: CodeType, input_columns: tuple[str, ...] | None, batched: bool) -> frozenset[str]:
+    parameters = code.co_varnames[: code.co_argcount][: len(input_columns or [None])]
+    if len(parameters) < len(input_columns or [None]) or not all(_is_plain(code, name) for name in parameters):
+        return frozenset()
+    steps = steps_of(code, labels=True)
+    uses: dict[str, list[bool]] = defaultdict(list)
+    for place, parameter in enumerate(parameters):
+        for at in _loads(steps, parameter):
+            key, use = steps[at + 1 : at + 3]
+            if input_columns:
+                column, end = input_columns[place], at + 1
+            elif key.op == "LOAD_CONST" and isinstance(key.value, str) and use.op in ("BINARY_SUBSCR", "STORE_SUBSCR"):
+                column, end = key.value, at + 3
+            elif key.op == "RETURN_VALUE":
+                continue
+            else:
+                return frozenset()
+            uses[column].append(_measures_each(code, steps, at, end) if batched else _is_measured(steps, at, end))
+    return frozenset(column for column, measured in uses.items() if all(measured))
+
+
+def _is_plain(code: CodeType, variable: object) -> bool:
+    """Whether this code's own instructions are the only way to the variable."""
+    return variable not in code.co_cellvars and _INTROSPECTION.isdisjoint(code.co_names)
+
+
+def _loads(steps: list[Step], variable: object) -> list[int]:
+    return [
+        at
+        for at, (op, name) in enumerate(steps)
+        if op.startswith("LOAD_FAST") and op != "LOAD_FAST_AND_CLEAR" and name == variable
+    ]
+
+
+def _is_measured(steps: list[Step], start: int, end: int) -> bool:
+    """Whether these steps are the argument of `len`."""
+    return (
+        steps[start - 1] == ("LOAD_GLOBAL", "len") and steps[end] == ("CALL", 1) and steps[end - 1].op != "STORE_SUBSCR"
+    )
+
+
+def _measures_each(code: CodeType, steps: list[Step], start: int, end: int) -> bool:
+    """Whether these steps are looped over, by a variable that only ever goes to `len`."""
+    if steps[end].op != "GET_ITER" or steps[end - 1].op == "STORE_SUBSCR":
+        return False
+    if steps[start - 1].op == "MAKE_FUNCTION" and isinstance(body := steps[start - 2].value, CodeType):
+        code, steps = body, steps_of(body, labels=True)  # A comprehension, whose argument is the iterator.
+        end = next(iter(_loads(steps, ".0")), len(steps) - 4)
+    loop, store, *_ = (step for step in steps[end + 1 :] if step.op not in _LOOP_SETUP)
+    is_loop = (loop.op, store.op) == ("FOR_ITER", "STORE_FAST") and _is_plain(code, store.value)
+    return is_loop and all(_is_measured(steps, at, at + 1) for at in _loads(steps, store.value))
