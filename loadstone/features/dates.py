@@ -51,7 +51,7 @@ def _each(cells: pa.Array, parse: Callable[[str], int]) -> np.ndarray:
             values.append(0 if cell is None else parse(cell))
         except ValueError as error:
             raise Misfit(int((indices == index).argmax()), cell, str(error)) from None
-    return np.array(values, np.int64)[indices]
+    return np.array(values, np.int64).take(indices)
 
 
 def _whole(cell: str) -> int:

@@ -47,7 +47,7 @@ def is_valid(array: pa.Array) -> np.ndarray:
 
 def is_true(array: pa.Array) -> np.ndarray:
     """A boolean array as a mask, with false for null."""
-    return _bits(array, 1) & is_valid(array)
+    return np.asarray(_bits(array, 1) & is_valid(array))
 
 
 def is_in(array: pa.Array, words: Sequence[str]) -> np.ndarray:
@@ -61,7 +61,7 @@ def matches(array: pa.Array, pattern: str) -> np.ndarray:
 
 def blank(array: pa.Array) -> np.ndarray:
     """Which cells are null or only spaces."""
-    return is_true(pc.utf8_is_space(array)) | ~is_valid(array)
+    return np.asarray(is_true(pc.utf8_is_space(array)) | ~is_valid(array))
 
 
 def nulled(array: pa.Array, mask: np.ndarray) -> pa.Array:
