@@ -13,7 +13,7 @@ import pytest
 
 import loadstone
 from loadstone import ClassLabel, Dataset, DatasetDict, Features, Json, List, Value
-from loadstone.dataset.mapping.lengths import only_measured
+from loadstone.dataset.mapping.usage import usage_of
 from loadstone.dataset.tokens import to_pylist
 from loadstone.errors import DataError, UsageError
 from loadstone.features import Image
@@ -342,7 +342,7 @@ def sum_lengths(batch):
     ],
 )
 def test_lists_that_are_only_measured_are_not_made(function, options, measured):
-    assert ("ids" in only_measured(function, options.get("input_columns"), "batched" in options)) == measured
+    assert ("ids" in usage_of(function, options.get("input_columns"), "batched" in options).measured) == measured
     dataset = Dataset.from_dict(COLUMNS)
     assert dataset.map(function, **options).to_list() == dataset.map(partial(function), **options).to_list()
 

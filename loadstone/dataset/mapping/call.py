@@ -13,8 +13,9 @@ import pyarrow as pa
 
 from loadstone.dataset.formats import Format
 from loadstone.dataset.mapping.lazy import Cells, Input
-from loadstone.dataset.mapping.lengths import only_measured
+from loadstone.dataset.mapping.usage import usage_of
 from loadstone.features import Features, List
+from loadstone.features.media import has_media
 
 # These hand over all columns in one object, so they cannot be lazy.
 TABLE_FORMATS = ("arrow", "pandas", "polars")
@@ -60,9 +61,6 @@ def name_rows(rows: range) -> str:
 def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
     format = call.format._replace(columns=call.input_columns) if call.input_columns else call.format
     called = Called([], Cells(source, call.batch_size, format, watch and not call.input_columns))
-    if format.type is None:
-        measured = only_measured(call.function, call.input_columns, call.batch_size is not None)
-        called.cells.measured = frozenset(name for name in measured if isinstance(source.features.get(name), List))
     count = -(-len(source.rows) // (call.batch_size or 1))
     arguments = _inputs(call, called.cells, count)
     if source.trace:
@@ -94,10 +92,22 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
 
 def _inputs(call: Call, cells: Cells, count: int) -> list[Iterable[Any]]:
     """For each leading argument of the function, its value in each call."""
-    if call.format.type not in WHOLE_FORMATS:
-        if call.input_columns:
-            return [map(cells[name].__getitem__, range(count)) for name in call.input_columns]
-        return [cells.units(count)]
+    return _whole_inputs(call, cells, count) if call.format.type in WHOLE_FORMATS else _lazy_inputs(call, cells, count)
+
+
+def _lazy_inputs(call: Call, cells: Cells, count: int) -> list[Iterable[Any]]:
+    features = cells.source.features
+    measured, sole = usage_of(call.function, call.input_columns, call.batch_size is not None)
+    if call.format.type is None:
+        cells.measured = frozenset(name for name in measured if isinstance(features.get(name), List))
+    if call.input_columns:
+        return [map(cells[name].__getitem__, range(count)) for name in call.input_columns]
+    if sole is not None and sole in cells.names and not has_media(features[sole]):
+        return [({sole: value} for value in cells[sole])]
+    return [cells.units(count)]
+
+
+def _whole_inputs(call: Call, cells: Cells, count: int) -> list[Iterable[Any]]:
     source, size = cells.source, call.batch_size
     # A transform may need any column to make those that are asked for.
     names = call.format.shown(source.features) if call.format.type == "custom" else cells.names

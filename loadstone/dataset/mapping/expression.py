@@ -22,7 +22,9 @@ def verdicts(view: View, expression: pc.Expression) -> pa.ChunkedArray:
     by_position = "FieldPath(" in str(expression)
     names = [name for name in view.features if by_position or not _binds(empty.drop_columns(name), expression)]
     tables = computed(view.project(names), lambda table: _evaluate(table, expression))
-    return pa.chunked_array([chunk for table in tables for chunk in table.column(0).chunks], pa.bool_())
+    return pa.chunked_array(
+        [chunk for table in tables for chunk in table.column(0).fill_null(False).chunks], pa.bool_()
+    )
 
 
 def _evaluate(table: pa.Table, expression: pc.Expression) -> pa.Table:

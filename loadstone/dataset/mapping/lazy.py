@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from loadstone.dataset.formats import Format
 from loadstone.dataset.python import to_values
-from loadstone.features import ClassLabel, Feature, Features, Json, List, Value
+from loadstone.features import ClassLabel, Feature, Features, Value
 from loadstone.features.dtypes import is_bytes, is_text
 from loadstone.features.encode import as_numpy
+from loadstone.features.media import has_media
 
 DELETED: Any = object()
 
@@ -49,7 +49,7 @@ class Cells(dict[str, Any]):
         column, size = self.source.read(name), self.batch_size or 1
         if name in self.measured:
             self[name] = _stand_ins(column, self.batch_size)
-        elif _is_media(self.source.features[name]):
+        elif has_media(self.source.features[name]):
             # They are large, and a broken file must fail its own row alone.
             self[name] = _OnDemand(lambda at: self._convert(name, column.slice(at * size, size))[0])
         else:
@@ -114,16 +114,8 @@ class _OnDemand(dict[int, Any]):
 
 def _stand_ins(lists: pa.ChunkedArray, batch_size: int | None) -> list[Any]:
     ranges = _OnDemand(lambda length: length if length is None else range(length))
-    values = list(map(ranges.__getitem__, pc.list_value_length(lists).to_pylist()))
+    values = [ranges[length] for chunk in lists.chunks for length in chunk.value_lengths().to_pylist()]
     return [values[start : start + batch_size] for start in range(0, len(values), batch_size)] if batch_size else values
-
-
-def _is_media(feature: Feature) -> bool:
-    if isinstance(feature, dict):
-        return any(map(_is_media, feature.values()))
-    if isinstance(feature, List):
-        return _is_media(feature.feature)
-    return not isinstance(feature, Json) and feature.decoder() is not None
 
 
 def _snapshot(values: list[Any]) -> object:

@@ -58,10 +58,13 @@ def filtered(view: View, call: Call, how: How) -> View:
 
 
 def selected(view: View, verdicts: pa.ChunkedArray) -> View:
-    """The rows whose verdict is true."""
-    import pyarrow.compute as pc
-
-    rows = np.from_dlpack(pc.indices_nonzero(verdicts)).view(np.int64)
+    """The rows whose verdict is true. None may be null."""
+    # Not by pyarrow.compute, whose import would take most of the time of a cache hit.
+    flags = [
+        np.unpackbits(np.frombuffer(chunk.buffers()[1], np.uint8), bitorder="little")[chunk.offset :][: len(chunk)]
+        for chunk in filter(len, verdicts.chunks)
+    ]
+    rows = np.flatnonzero(np.concatenate(flags).view(bool)) if flags else np.arange(0)
     return view if len(rows) == len(view) else view.select(rows if len(rows) else range(0))
 
 

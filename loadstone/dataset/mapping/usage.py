@@ -1,6 +1,6 @@
-"""Find the columns of which a function wants only the lengths, as in `len(row["input_ids"]) <= 512`.
+"""Read from a function's bytecode how it uses its row, so that simple functions get simpler, quicker arguments.
 
-Making the lists would be nearly all of such a function's cost. Code that is not understood here simply gets them.
+Code that is not understood here just gets the full ones.
 """
 
 from __future__ import annotations
@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from functools import lru_cache
 from types import CodeType, FunctionType
+from typing import NamedTuple
 
 from loadstone.tasks.bytecode import Step, steps_of
 
@@ -16,19 +17,28 @@ _INTROSPECTION = {"locals", "vars", "eval", "exec", "breakpoint", "set_trace", "
 _LOOP_SETUP = {"LABEL", "LOAD_FAST_AND_CLEAR", "SWAP", "BUILD_LIST", "BUILD_SET", "BUILD_MAP"}
 
 
-def only_measured(function: object, input_columns: tuple[str, ...] | None, batched: bool) -> frozenset[str]:
+class Usage(NamedTuple):
+    measured: frozenset[str] = frozenset()
+    """The columns of which only lengths are wanted, as in `len(row["input_ids"]) <= 512`."""
+    sole_column: str | None = None
+    """Set if looking up this one column is all that is done with the row."""
+
+
+def usage_of(function: object, input_columns: tuple[str, ...] | None, batched: bool) -> Usage:
     if not isinstance(function, FunctionType) or function.__globals__.get("len", len) is not len:
-        return frozenset()
-    return _only_measured(function.__code__, input_columns, batched)
+        return Usage()
+    return _usage(function.__code__, input_columns, batched)
 
 
 @lru_cache(256)
-def _only_measured(code: CodeType, input_columns: tuple[str, ...] | None, batched: bool) -> frozenset[str]:
-    parameters = code.co_varnames[: code.co_argcount][: len(input_columns or [None])]
-    if len(parameters) < len(input_columns or [None]) or not all(_is_plain(code, name) for name in parameters):
-        return frozenset()
+def _usage(code: CodeType, input_columns: tuple[str, ...] | None, batched: bool) -> Usage:
+    count = len(input_columns) if input_columns else 1
+    parameters = code.co_varnames[:count]
+    if code.co_argcount < count or not all(_is_plain(code, name) for name in parameters):
+        return Usage()
     steps = steps_of(code, labels=True)
     uses: dict[str, list[bool]] = defaultdict(list)
+    only_looks_up = not input_columns
     for place, parameter in enumerate(parameters):
         for at in _loads(steps, parameter):
             key, use = steps[at + 1 : at + 3]
@@ -36,12 +46,15 @@ def _only_measured(code: CodeType, input_columns: tuple[str, ...] | None, batche
                 column, end = input_columns[place], at + 1
             elif key.op == "LOAD_CONST" and isinstance(key.value, str) and use.op in ("BINARY_SUBSCR", "STORE_SUBSCR"):
                 column, end = key.value, at + 3
+                only_looks_up &= use.op == "BINARY_SUBSCR"
             elif key.op == "RETURN_VALUE":
+                only_looks_up = False
                 continue
             else:
-                return frozenset()
+                return Usage()
             uses[column].append(_measures_each(code, steps, at, end) if batched else _is_measured(steps, at, end))
-    return frozenset(column for column, measured in uses.items() if all(measured))
+    measured = frozenset(column for column, measuring in uses.items() if all(measuring))
+    return Usage(measured, next(iter(uses)) if only_looks_up and len(uses) == 1 else None)
 
 
 def _is_plain(code: CodeType, variable: object) -> bool:
