@@ -25,7 +25,7 @@ models: $(VENV)/.test
 	$(BIN)/python -m tests.support.models
 
 # `make bench SUITES="reading loading"` runs some of the suites.
-bench: models
+bench: models $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(SUITES)
 
 $(VENV)/.core: pyproject.toml
@@ -36,4 +36,10 @@ $(VENV)/.core: pyproject.toml
 
 $(VENV)/.test: $(VENV)/.core
 	$(BIN)/pip install -q -e ".[all]" --group test
+	touch $@
+
+# LitData asks for torchvision, which it does not need here and which would replace torch.
+$(VENV)/.bench: $(VENV)/.test
+	$(BIN)/pip install -q --no-deps litdata==0.2.78
+	$(BIN)/pip install -q boto3 lightning-utilities obstore tifffile
 	touch $@

@@ -38,12 +38,23 @@ def tokens(rows: int) -> pa.Table:
     return pa.table(_labelled(random, rows) | {"input_ids": ids})
 
 
+def fixed_tokens(rows: int) -> pa.Table:
+    """What a tokenizer gives with padding="max_length"."""
+    random = np.random.default_rng(7)
+    offsets = np.arange(rows + 1, dtype=np.int32) * 128
+    ids, mask = random.integers(0, 30_000, rows * 128, np.int32), np.ones(rows * 128, np.int8)
+    lists = {"input_ids": ids, "attention_mask": mask}
+    columns = {name: pa.ListArray.from_arrays(offsets, items) for name, items in lists.items()}
+    return pa.table(_labelled(random, rows) | columns)
+
+
 def nested(rows: int) -> pa.Table:
     """Conversations."""
     return nested_records(440 * rows).append_column("label", [np.random.default_rng(6).integers(0, 10, rows)])
 
 
 KINDS = {"text": text, "tokens": tokens, "nested": nested}
+MAKERS = KINDS | {"fixed tokens": fixed_tokens}
 
 
 class Pair(NamedTuple):
@@ -53,7 +64,7 @@ class Pair(NamedTuple):
 
 @cache
 def files(folder: Path, kind: str, rows: int) -> list[str]:
-    table, step = KINDS[kind](rows), -(-rows // FILES)
+    table, step = MAKERS[kind](rows), -(-rows // FILES)
     paths = [str(folder / f"{kind}-{rows}-{at}.parquet") for at in range(FILES)]
     for at, path in enumerate(paths):
         pq.write_table(table.slice(at * step, step), path, row_group_size=20_000)

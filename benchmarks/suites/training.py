@@ -5,8 +5,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
 import torch
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader
@@ -17,19 +15,6 @@ from benchmarks.harness import Case
 BATCH = 64
 SIZES = (10_000, 200_000)
 LITDATA_ROWS = 50_000
-
-
-def fixed(rows: int) -> pa.Table:
-    """What a tokenizer gives with padding="max_length"."""
-    random = np.random.default_rng(7)
-    offsets = np.arange(rows + 1, dtype=np.int32) * 128
-    ids, mask = random.integers(0, 30_000, rows * 128, np.int32), np.ones(rows * 128, np.int8)
-    lists = {"input_ids": ids, "attention_mask": mask}
-    columns = {name: pa.ListArray.from_arrays(offsets, items) for name, items in lists.items()}
-    return pa.table({"id": np.arange(rows), "label": random.integers(0, 10, rows), **columns})
-
-
-pairs.KINDS["fixed tokens"] = fixed
 
 
 def padding_collator(rows: list[dict[str, Any]]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 import torch
 
-from loadstone import Array2D, ClassLabel, Dataset, DatasetDict, Features, Json, List, Value
+from loadstone import Array2D, Audio, ClassLabel, Dataset, DatasetDict, Features, Image, Json, List, Value
 from loadstone.errors import DataError, UsageError
 from tests.support.formats import in_blocks, plain
 
@@ -182,6 +182,35 @@ def test_what_a_tensor_cannot_hold_is_an_error_naming_the_column(values, dtype, 
     for read in (lambda: dataset[1], lambda: dataset[:], lambda: dataset[[1, 0]], lambda: list(dataset.loader(2))):
         with pytest.raises(DataError, match=f"Column 'bad' {message}"):
             read()
+
+
+def test_a_list_of_arrays_keeps_their_dtype():
+    features = Features(grids=List(Array2D((1, 2), "uint8")))
+    dataset = Dataset.from_dict({"grids": [[[[1, 2]]]]}, features).with_format("torch")
+    units = (dataset[0], dataset[:], dataset[[0]], *dataset, *dataset.loader(1))
+    assert {unit["grids"].dtype for unit in units} == {torch.uint8}
+
+
+def test_images_and_sounds_are_arrays():
+    pixels, samples = np.arange(24, dtype=np.uint8).reshape(2, 4, 3), np.array([0, 0.5, -0.25], np.float32)
+    columns = {
+        "image": [pixels] * 2,
+        "grey": [pixels[..., 0], pixels[:1, :, 0]],
+        "bits": [pixels[..., 0] > 5] * 2,
+        "audio": [{"array": samples, "sampling_rate": 8000}] * 2,
+    }
+    dataset = Dataset.from_dict(columns, Features(image=Image(), grey=Image(), bits=Image(), audio=Audio()))
+    arrays, tensors = dataset.with_format("numpy"), dataset.with_format("torch")
+    np.testing.assert_array_equal(arrays[:]["image"], np.stack([pixels] * 2), strict=True)
+    np.testing.assert_array_equal(arrays[0]["audio"]["array"], samples, strict=True)
+    for batch in (tensors[:], *dataset.loader(2)):
+        torch.testing.assert_close(batch["image"], torch.from_numpy(np.stack([pixels] * 2)).permute(0, 3, 1, 2))
+        assert [grey.shape for grey in batch["grey"]] == [(1, 2, 4), (1, 1, 4)]
+        assert batch["bits"].view(torch.uint8).sum() == 12
+        torch.testing.assert_close(batch["audio"][1]["array"], torch.from_numpy(samples))
+    assert outline(list(tensors)) == outline([tensors[0], tensors[1]])
+    assert dataset.with_format("pandas")[0]["image"][0].size == (4, 2)
+    assert list(tensors.cast_column("image", Image(decode=False))[0]["image"]) == ["bytes", "path"]
 
 
 def test_lists_in_a_csv_are_tensors_once_declared(tmp_path):

@@ -151,7 +151,7 @@ def test_padding_is_that_of_a_plain_loop(kind):
                 "input_ids": padded(chosen, 7),
                 "attention_mask": padded([[1] * len(row) for row in chosen], 0),
                 "labels": padded(chosen, -100),
-                "other": padded(other.take(batch.indices).to_pylist(), 0),
+                "other": padded(other.take(batch.indices).to_pylist(), 0 if kind == pa.bool_() else 7),
             }
             assert batch.lengths["other"].tolist() == list(map(len, chosen))
 

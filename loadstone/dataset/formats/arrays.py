@@ -18,6 +18,7 @@ from loadstone.dataset.table import Rows
 from loadstone.dataset.view import View
 from loadstone.errors import DataError, UsageError
 from loadstone.features import ArrayND, Feature, Features, Json, List, Value
+from loadstone.features.media import has_media
 
 Values: TypeAlias = Array | list[Any]
 """The rows of a column: in one array of their final dtype if they stack, and else each in its final form."""
@@ -33,7 +34,7 @@ class Place(NamedTuple):
 class NumpyFormatter(Formatter):
     def __init__(self, features: Features, dtype: Any = None) -> None:
         super().__init__(features)
-        self.places = {name: Place(name, isinstance(feature, ArrayND)) for name, feature in features.items()}
+        self.places = {name: Place(name, isinstance(innermost(kind), ArrayND)) for name, kind in features.items()}
         try:
             self._dtype = None if dtype is None else np.dtype(dtype)
         except TypeError:
@@ -46,7 +47,7 @@ class NumpyFormatter(Formatter):
         return self.whole(self.values(table.column_names[0], table.column(0)))
 
     def rows(self, tables: Iterable[pa.Table]) -> Iterator[Any]:
-        media = any(map(is_media, self.features.values()))  # A small file may be large once decoded.
+        media = any(map(has_media, self.features.values()))  # A small file may be large once decoded.
 
         def pieces(table: pa.Table) -> Iterator[pa.Table]:
             step = 1 if media else max(1, min(CONVERT_ROWS, CONVERT_BYTES * len(table) // (table.nbytes + 1)))
@@ -182,8 +183,9 @@ class NumpyFormatter(Formatter):
         if isinstance(value, np.ndarray):
             return self.one(self.cast(value, place))
         if hasattr(value, "getbands"):
-            pixels = self._pixels(np.asarray(value))
-            return self.one(self.cast(pixels.astype(pixels.dtype.newbyteorder("="), "C"), Place(place.column, True)))
+            pixels = self._pixels(np.asarray(value.convert("L")) > 0 if value.mode == "1" else np.asarray(value))
+            pixels = pixels.astype(pixels.dtype.newbyteorder("="), "C")
+            return self.one(self.cast(pixels, Place(place.column, keeps_dtype=True), copy=False))
         return value
 
     def _pixels(self, pixels: Array) -> Array:
@@ -230,12 +232,9 @@ class ArrayReader(BatchReader):
         }
 
 
-def is_media(feature: Feature) -> bool:
-    if isinstance(feature, dict):
-        return any(map(is_media, feature.values()))
-    if isinstance(feature, List):
-        return is_media(feature.feature)
-    return not isinstance(feature, Json) and feature.decoder() is not None
+def innermost(feature: Feature) -> Feature:
+    """What a list of lists, to any depth, holds."""
+    return innermost(feature.feature) if isinstance(feature, List) else feature
 
 
 def misfit(place: Place, value: Any, dtype: Any) -> DataError:

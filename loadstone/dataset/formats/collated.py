@@ -32,7 +32,7 @@ class CollatedRows(UserList[dict[str, Any]]):
         self._first = _FirstRow(self._first_cells)
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         # Collators insist on a list. A real subclass would look empty to C code that reads a list's storage.
         return list
 

@@ -125,7 +125,7 @@ class Columns:
 
     def runs(self, rows: Rows) -> dict[str, Runs]:
         """These rows of each column that can be read without Arrow."""
-        found = {}
+        found: dict[str, Runs] = {}
         for group in filter(None, self._groups if len(rows) else ()):
             located = next(iter(group.values())).locate(rows)
             found |= {name: runs for name, numbers in group.items() if (runs := numbers.runs(*located))}

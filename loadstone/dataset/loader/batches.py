@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import pairwise, starmap
-from math import prod
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from loadstone.dataset.formats.arrays import innermost
 from loadstone.dataset.formats.numbers import Columns
 from loadstone.dataset.formats.runs import Array, Layout, Runs, numbers_of
-from loadstone.dataset.formats.tensors import TorchFormatter, null_error
+from loadstone.dataset.formats.tensors import TorchFormatter
 from loadstone.dataset.loader.options import Options
 from loadstone.dataset.table import Indices
 from loadstone.dataset.view import View
-from loadstone.errors import DataError, UsageError, some
+from loadstone.errors import UsageError
+from loadstone.features import Feature, Features, Value, arrow_type
 
-# The target that torch's and transformers' losses skip.
-IGNORED_LABEL = -100
+# What transformers pads these with. -100 is the target that losses skip.
+_USUAL_PADDING = {"labels": -100, "special_tokens_mask": 1, "token_type_ids": 0, "position_ids": 0}
 
 
 class Batch(dict[str, Any]):
@@ -40,14 +41,10 @@ class Batch(dict[str, Any]):
 class Collator:
     """Stacks each column of numbers, padding lists to the longest in their batch."""
 
-    def __init__(self, view: View, formatter: TorchFormatter, options: Options, token_column: str | None) -> None:
+    def __init__(self, view: View, formatter: TorchFormatter, options: Options) -> None:
         self._formatter, self._options, self._columns = formatter, options, Columns(view)
-        self._token_column = token_column
-        self._pad_values: dict[str | None, float] = {"labels": IGNORED_LABEL}
-        if isinstance(options.pad_value, Mapping):
-            self._pad_values.update(options.pad_value.items())
-        elif options.pad_value:
-            self._pad_values[token_column] = options.pad_value
+        self._pad_values = _pad_values(view.features, options.pad_value)
+        self._paddable = {name for name, feature in view.features.items() if _is_paddable(feature)}
         self._adds_mask = "attention_mask" not in view.features
 
     def batches(self, rows: Indices, bounds: list[int]) -> list[Batch]:
@@ -70,7 +67,7 @@ class Collator:
 
     def _convert(self, batch: Batch, name: str, column: pa.ChunkedArray) -> None:
         """For booleans, blocks with nulls, lists of lists, and all that is not a number."""
-        if isinstance(column.type, pa.ListType | pa.LargeListType) and (runs := self._as_runs(name, column)):
+        if name in self._paddable and (runs := self._as_runs(name, column)):
             self._pad([batch], name, runs, [0, len(column)])
         else:
             batch[name] = self._formatter.whole(self._formatter.values(name, column))
@@ -117,58 +114,21 @@ class Collator:
         return fitted
 
 
-class Packer(Collator):
-    """Joins the lists of consecutive rows, and cuts them into blocks of one length."""
-
-    def __init__(self, view: View, formatter: TorchFormatter, options: Options, token_column: str | None) -> None:
-        super().__init__(view, formatter, options, token_column)
-        layouts = {field.name: Layout.of(field.type) for field in view.features.type}
-        if others := [name for name, layout in layouts.items() if not (layout and (layout.ragged or layout.shape))]:
-            raise UsageError(
-                f"pack joins lists of numbers, and {some(others)} are not. Choose the lists with columns=."
-            )
-
-    def packed(self, order: Indices, offsets: Indices, spans: Sequence[range]) -> list[Batch]:
-        """A batch for each span of blocks. `offsets` has the place of each row's first token in the epoch."""
-        return [self._packed(order, offsets, span) for span in spans]
-
-    def _packed(self, order: Indices, offsets: Indices, span: range) -> Batch:
-        size = self._options.pack or 1
-        start, stop = span.start * size, min(span.stop * size, offsets[-1])
-        first, last = offsets.searchsorted(start, "right") - 1, offsets.searchsorted(stop)
-        offsets = offsets[first : last + 1]
-        batch, cuts = Batch((), order[first:last].copy()), offsets.clip(start, stop)
-        found = self._columns.runs(batch.indices)
-        for name in self._columns.views:
-            runs = self._lists(name, found.get(name), batch.indices, offsets[1:] - offsets[:-1])
-            skipped = (cuts - offsets)[:-1] * prod(runs.layout.shape)
-            items = runs._replace(starts=runs.starts + skipped, lengths=cuts[1:] - cuts[:-1]).joined()
-            items = self._formatter.cast(items, self._formatter.places[name], copy=False)
-            if missing := len(span) * size - len(items):
-                items = np.concatenate([items, np.full((missing, *items.shape[1:]), self._pad_value(name, items))])
-            batch[name] = self._formatter.one(items.reshape(len(span), size, *items.shape[1:]))
-            batch.lengths[name] = np.minimum(stop - np.arange(start, stop, size), size)
-        if "position_ids" not in batch:
-            batch["position_ids"] = self._formatter.exactly(_positions(cuts - start, len(span), size))
-        return batch
-
-    def _lists(self, name: str, runs: Runs | None, rows: Indices, lengths: Indices) -> Runs:
-        runs = runs or self._as_runs(name, self._columns.views[name].read(rows).column(0))
-        if runs is None:
-            raise null_error(name)
-        if not runs.layout.ragged:
-            length, *shape = runs.layout.shape
-            runs = runs._replace(lengths=runs.lengths * length, layout=Layout(True, tuple(shape), runs.layout.leaf))
-        for at in np.flatnonzero(runs.lengths != lengths)[:1]:
-            raise DataError(
-                f"Row {rows[at]} has {runs.lengths[at]} items in {name!r} but {lengths[at]} in {self._token_column!r}, "
-                "so they cannot be packed together. Leave one out with columns=."
-            )
-        return runs
-
-
 def padded(length: Any, multiple: int) -> Any:
     return length + -length % multiple
+
+
+def _is_paddable(feature: Feature) -> bool:
+    numeric = Layout.of(arrow_type(innermost(feature))) is not None
+    return numeric and isinstance(arrow_type(feature), pa.ListType | pa.LargeListType)
+
+
+def _pad_values(features: Features, given: float | Mapping[str, float]) -> dict[str, float]:
+    """One number for all is a tokenizer's padding token, so it is not meant for masks."""
+    if isinstance(given, Mapping):
+        return _USUAL_PADDING | dict(given)
+    masks = [name for name, kind in features.items() if name.endswith("_mask") or innermost(kind) == Value("bool")]
+    return dict.fromkeys(features, given) | dict.fromkeys(masks, 0) | _USUAL_PADDING
 
 
 def _real_places(lengths: Indices, width: int, left: bool) -> Array:
@@ -176,10 +136,3 @@ def _real_places(lengths: Indices, width: int, left: bool) -> Array:
     step = (np.arange(2 * width) < width) != left
     windows: Array = np.ndarray((width + 1, width), bool, step, 0, (1, 1))
     return windows[lengths if left else width - lengths]
-
-
-def _positions(cuts: Indices, blocks: int, size: int) -> Indices:
-    """Each token's place in its row, counted anew in each block. Attention kernels tell rows apart by these."""
-    firsts = np.sort(np.concatenate([cuts, np.arange(0, blocks * size + 1, size)]))
-    positions: Indices = np.arange(blocks * size) - firsts[:-1].repeat(firsts[1:] - firsts[:-1])
-    return positions.reshape(blocks, size)

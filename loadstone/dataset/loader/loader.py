@@ -14,16 +14,17 @@ import xxhash
 
 from loadstone.dataset.arguments import column_names
 from loadstone.dataset.formats import Format
-from loadstone.dataset.formats.arrays import is_media
 from loadstone.dataset.formats.tensors import TorchFormatter, torch
-from loadstone.dataset.loader.batches import Batch, Collator, Packer, padded
+from loadstone.dataset.loader.batches import Batch, Collator, padded
 from loadstone.dataset.loader.lengths import row_lengths, token_column
 from loadstone.dataset.loader.options import Options, whole_number
 from loadstone.dataset.loader.order import epoch_order
+from loadstone.dataset.loader.packing import Packer
 from loadstone.dataset.loader.steps import plan_steps
 from loadstone.dataset.table import Indices
 from loadstone.dataset.view import View
 from loadstone.errors import DataError, UsageError
+from loadstone.features.media import has_media
 from loadstone.store.records import key_of
 from loadstone.threads import ordered_map
 
@@ -112,7 +113,7 @@ class Loader:
         """All that decides the order. A sample stands for the rows, as their files may differ between machines."""
         options, count = self._options, len(self._view)
         sample = self._shown.read(np.unique(np.linspace(0, count - 1, min(count, _SAMPLE_ROWS), dtype=np.int64)))
-        by_length = self._lengths is not None and (options.group_by_length or options.pack)
+        lengths = self._lengths if options.group_by_length or options.pack else None
         return {
             "num_rows": count,
             "shuffle": options.shuffle,
@@ -121,7 +122,7 @@ class Loader:
             "group_rows": options.group_rows if options.group_by_length else None,
             "pack": options.pack,
             "rows_hash": key_of([(name, repr(sample[name].to_pylist())) for name in sorted(sample.column_names)]),
-            "lengths_hash": xxhash.xxh3_64_hexdigest(self._lengths) if by_length else None,
+            "lengths_hash": None if lengths is None else xxhash.xxh3_64_hexdigest(lengths.data),
         }
 
     def _measure(self) -> Indices | None:
@@ -178,7 +179,7 @@ class Loader:
             yield batch
 
     def _group_steps(self, batch_size: float) -> int:
-        if self._format.type == "custom" or any(map(is_media, self._shown.features.values())):
+        if self._format.type == "custom" or any(map(has_media, self._shown.features.values())):
             return 1  # What is stored says little of the size of what is made.
         unit_bytes = self._shown.row_bytes
         if self._options.pack and self._lengths is not None:
@@ -213,7 +214,7 @@ class Loader:
         formatter = TorchFormatter(view.features, **(format.kwargs or {}) if format.type == "torch" else {})
         if options.pack:
             return Packer(view, formatter, options, options.length_column or self._token_column).packed
-        return Collator(view, formatter, options, self._token_column).batches
+        return Collator(view, formatter, options).batches
 
 
 def _pinned(value: Any) -> Any:

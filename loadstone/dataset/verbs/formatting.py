@@ -18,6 +18,7 @@ class FormatVerbs(DatasetCore):
 
     def with_format(
         self,
+        /,
         type: str | None = None,
         columns: str | Iterable[str] | None = None,
         output_all_columns: bool = False,

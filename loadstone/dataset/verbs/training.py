@@ -43,9 +43,9 @@ class TrainingVerbs(DatasetCore):
         rank, world_size: by default those of torch.distributed. All ranks take the same number of steps.
         drop_last: drop the last step if it is not full, where it would be smaller or repeat rows.
         columns: those to output; by default those that the format shows.
-        pad_value: for the token column, or for each by name. Others are padded with 0, and `labels` with -100.
-        length_column: whose lists, texts or integers give the rows' lengths; by default the token column, which is
-            `input_ids` or else the first list of numbers.
+        pad_value: one number, or one for each column by name. Unless named, masks get 0 and `labels` -100.
+        length_column: whose lists, texts or integers give the rows' lengths; by default `input_ids`, or else
+            the first list of numbers.
         group_by_length: sort each `group_rows` rows of the order by length, so that batches need little padding.
         max_tokens: fill each batch up to this many tokens, padding included.
         pack: join the rows' lists, and cut them into blocks of this length.
