@@ -1,4 +1,5 @@
 import os
+import sys
 from typing import Any
 
 import click
@@ -56,7 +57,7 @@ def command(
         target = os.path.join(output, name) if together else output.replace("{split}", name)
         if not together:
             verb, options = _VERBS.get(format, ("save_to_disk", {}))
-            file = click.get_binary_stream("stdout") if output == "-" else target
+            file = sys.stdout.buffer if output == "-" else target
             getattr(dataset, verb)(file, num_proc=num_proc, **options)
         if output != "-":
             echo(f"Wrote {counted(len(dataset), 'row')} of {name} to {redact(target)}")

@@ -28,7 +28,7 @@ class Exporter:
     """A file format. It must pickle, as workers get a copy."""
 
     def rows_per_piece(self, view: View) -> int:
-        return view.read_size
+        return min(view.read_size, max(len(view) // 2 + 1, 1000))  # Two pieces keep two threads busy.
 
     def encode(self, table: pa.Table, start: int) -> Any:
         """The bytes for some rows, of which the first has the number `start`."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from loadstone.dataset.export.base import Exporter, Sink
@@ -15,8 +16,8 @@ from loadstone.errors import UsageError
 
 MAGIC = b"PAR1"
 ROW_GROUP_BYTES = 16 << 20
-# Text that is longer on average seldom repeats or filters, so it gets no dictionary and no statistics.
-SHORT_TEXT_BYTES = 64
+SAMPLE_VALUES = 2048
+SHORT_BYTES = 64
 # These write offsets outside the footer, or hide the footer.
 _WHOLE_FILE_OPTIONS = ("write_page_index", "encryption_properties", "bloom_filter_options", "metadata_collector")
 
@@ -33,15 +34,18 @@ class Parquet(Exporter):
             raise UsageError(f"Cannot write these columns to Parquet with these options: {error}") from None
         self._in_one_writer = any(options.get(name) for name in _WHOLE_FILE_OPTIONS)
         if not self._in_one_writer:
-            short = self._short_columns(view)
-            self._options = {"use_dictionary": short, "write_statistics": short} | options
+            self._options = self._suited(view) | options
 
-    def _short_columns(self, view: View) -> list[str]:
-        """The paths of the leaves that are not long text, judged by the first rows."""
-        sample = view.read(range(min(len(view), 256)))
+    def _suited(self, view: View) -> dict[str, list[str]]:
+        """Dictionaries only for values that repeat, and statistics only for short ones, judged by the first rows."""
+        sample = view.read(range(min(len(view), SAMPLE_VALUES, view.read_size)))
         paths = [column.path for column in pq.read_metadata(pa.BufferReader(self._empty)).schema]
-        leaves = [leaf for column in sample.columns for leaf in _leaves(column.combine_chunks())]
-        return [p for p, leaf in zip(paths, leaves, strict=True) if leaf.nbytes <= SHORT_TEXT_BYTES * len(leaf) + 8]
+        found = (leaf[:SAMPLE_VALUES] for column in sample.columns for leaf in _leaves(column))
+        leaves = dict(zip(paths, found, strict=True))
+        return {
+            "use_dictionary": [path for path, leaf in leaves.items() if _repeats(leaf)],
+            "write_statistics": [path for path, leaf in leaves.items() if leaf.nbytes <= SHORT_BYTES * len(leaf) + 8],
+        }
 
     def rows_per_piece(self, view: View) -> int:
         # A small dataset is halved, to keep two threads busy.
@@ -84,7 +88,14 @@ class Parquet(Exporter):
         sink.write(ending.getvalue()[len(MAGIC) :])
 
 
-def _leaves(array: pa.Array) -> list[pa.Array]:
-    if pa.types.is_struct(array.type):
-        return [leaf for field in array.flatten() for leaf in _leaves(field)]
-    return _leaves(array.flatten()) if pa.types.is_nested(array.type) else [array]
+def _leaves(column: pa.ChunkedArray) -> list[pa.ChunkedArray]:
+    if pa.types.is_struct(column.type):
+        return [leaf for field in column.flatten() for leaf in _leaves(field)]
+    return _leaves(pc.list_flatten(column)) if pa.types.is_nested(column.type) else [column]
+
+
+def _repeats(leaf: pa.ChunkedArray) -> bool:
+    try:
+        return bool(len(leaf.unique()) < 0.95 * (len(leaf) - leaf.null_count))
+    except pa.ArrowNotImplementedError:
+        return True

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from loadstone.errors import DataError
 from loadstone.features.dtypes import is_bytes, is_list, is_text
 from loadstone.features.texts import as_arrow, as_numpy, as_texts
 
@@ -63,9 +64,10 @@ def plain_texts(array: pa.Array) -> pa.Array:
         return pa.array([None if data is None else b64encode(data) for data in array.to_pylist()], TEXT)
     if pa.types.is_floating(kind):
         return _floats(array)
-    if pa.types.is_timestamp(kind):
-        return _timestamps(array)
-    return array.cast(TEXT)
+    texts = _timestamps(array) if pa.types.is_timestamp(kind) else array.cast(TEXT)
+    if is_time(kind) and present(texts, "<"):  # Arrow writes a note in place of such a value.
+        raise DataError(f"A value of the type {kind} is beyond the calendar. Cast the column to an integer first.")
+    return texts
 
 
 def json_texts(array: pa.Array) -> pa.Array:

@@ -14,7 +14,8 @@ import xxhash
 
 from loadstone.dataset.folders import Folder, write_behind
 from loadstone.dataset.saved.files import END_OF_STREAM, Shard
-from loadstone.dataset.view import View
+from loadstone.dataset.table import InMemory
+from loadstone.dataset.view import MAX_READ_BYTES, Group, View
 from loadstone.errors import UsageError, brief
 from loadstone.features import ArrayND, Feature, Features, Json, LargeList, List, Value
 from loadstone.progress import Progress
@@ -71,13 +72,17 @@ def _bytes_in(size: Any) -> int:
     raise UsageError(f"max_shard_size must be a number of bytes, or a size such as '500MB', not {brief(size)}.")
 
 
-def even_spans(rows: range, size: int) -> Iterator[range]:
+def _spans(view: View, rows: range) -> Iterator[range]:
+    """Large enough for a quick gather, and at least two from a megabyte on, so that threads overlap."""
+    row_bytes = view.row_bytes + 8
+    largest = min(2 * view.read_size, MAX_READ_BYTES / row_bytes)
+    size = int(min(largest, max(len(rows) / 2, (1 << 20) / row_bytes))) + 1
     return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def write_shard(folder: Folder, name: str, view: View, rows: range, progress: Progress | None = None) -> Shard:
     """Threads gather, lay out and hash the next batches while this one is written."""
-    schema = peer_schema(view.features)
+    schema, sliced = peer_schema(view.features), any(map(_is_slice, view.groups))
 
     def encode(span: range) -> list[tuple[list[Any], str, int]]:
         table = view.read(span)
@@ -86,13 +91,15 @@ def write_shard(folder: Folder, name: str, view: View, rows: range, progress: Pr
         batches = table.to_batches()
         if len(batches) > 1 and view.row_bytes * len(span) < SMALL_BATCH_BYTES * len(batches):
             batches = table.combine_chunks().to_batches()
+        if sliced:  # Arrow pads a slice with the bytes that follow it, which are of rows that were left out.
+            batches = [pa.concat_batches([batch]) for batch in batches]
         return [(*_message(batch), batch.num_rows) for batch in batches if batch.num_rows]
 
     head = schema.serialize()
     sizes, hashes, batch_rows = [head.size], [xxhash.xxh3_128_hexdigest(head)], []
     with folder.create(name) as file:
         file.write(head)
-        for messages in ordered_map(encode, even_spans(rows, view.read_size)):
+        for messages in ordered_map(encode, _spans(view, rows)):
             for pieces, digest, count in messages:
                 sizes.append(sum(map(file.write, pieces)))
                 hashes.append(digest)
@@ -102,6 +109,15 @@ def write_shard(folder: Folder, name: str, view: View, rows: range, progress: Pr
                     progress.advance(count)
         file.write(END_OF_STREAM)
     return Shard(name, list(accumulate(sizes)), hashes, batch_rows, folder.stamp(name))
+
+
+def _is_slice(group: Group) -> bool:
+    """Whether a group is read without a copy from batches that may go on past its rows."""
+    table, rows = group
+    return isinstance(rows, range) and (
+        rows.stop < len(table)
+        or any(isinstance(b.segment, InMemory) or b.stop < b.segment.batch_rows[b.batch] for b in table.blocks)
+    )
 
 
 class _Pieces(list[Any]):
