@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from loadstone.features import Feature, Features, Json
@@ -22,6 +22,22 @@ class Chunk(NamedTuple):
     """From a row of `table` and a column to their place in the file, such as "line 12". Only errors call it."""
     features: Mapping[str, Feature] | None = None
     """What the Arrow types of some columns cannot tell, such as a label's names."""
+    paths: Sequence[str] | None = None
+    """Where each row comes from a file of its own, the paths of those."""
+
+
+class Listed(NamedTuple):
+    """A file in a publisher's own list."""
+
+    path: str
+    """From the folder that the spec names."""
+    digest: str | None = None
+    """As `algorithm:hex`."""
+    size: int | None = None
+
+
+ReadPage = Callable[[str], bytes | None]
+"""Fetches a URL, or a path from the folder that the spec names. None means that there is no such page."""
 
 
 class Builder:
@@ -35,6 +51,10 @@ class Builder:
     """Whether all the inputs of a source form one part, such as the two sides of a parallel text."""
     mixed: ClassVar[Feature | None] = Json()
     """What a column becomes when its values have no common type. None makes that an error."""
+    heavy: ClassVar[bool] = False
+    """Whether reading is slow Python that goes through `spread`, so that one part can keep every core busy."""
+    spread: Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]] = map
+    """Like `map`, but a heavy builder's calls may run in other processes."""
 
     def __init__(self, options: Mapping[str, Any], wanted: Mapping[str, Feature] | None = None) -> None:
         """`wanted` has the final types, where known, by the columns' names in the files.
@@ -64,8 +84,13 @@ class Builder:
         return None
 
     @classmethod
-    def latest_date(cls, params: Mapping[str, str], read: Callable[[str], bytes]) -> str | None:
-        """The newest finished release as YYYYMMDD, for a spec with a date parameter. `read` fetches a URL."""
+    def latest_date(cls, params: Mapping[str, str], read: ReadPage) -> str | None:
+        """The newest finished release as YYYYMMDD, for a spec with a date parameter."""
+        return None
+
+    @classmethod
+    def list_files(cls, params: Mapping[str, str], read: ReadPage) -> list[Listed] | None:
+        """The files to read, in order, where a spec names only their folder: a URL that ends in a slash."""
         return None
 
     def read(self, files: Iterable[File]) -> Iterator[Chunk]:

@@ -17,13 +17,19 @@ from loadstone.errors import NotFoundError, SpecError, suggest
 ENTRY_POINT_GROUP = "loadstone.builders"
 BUILT_IN = {
     "arrow": "ArrowBuilder",
+    "audiofolder": "AudioFolderBuilder",
     "conll": "ConllBuilder",
     "conllu": "ConlluBuilder",
     "csv": "CsvBuilder",
+    "fixed_records": "FixedRecordsBuilder",
+    "idx": "IdxBuilder",
+    "imagefolder": "ImageFolderBuilder",
     "json": "JsonBuilder",
+    "mediawiki": "MediaWikiBuilder",
     "parallel_text": "ParallelTextBuilder",
     "parquet": "ParquetBuilder",
     "text": "TextBuilder",
+    "webdataset": "WebDatasetBuilder",
     "xlsx": "XlsxBuilder",
 }
 

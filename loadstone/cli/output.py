@@ -50,6 +50,10 @@ def as_json(value: Any) -> Any:
         from base64 import b64encode
 
         return b64encode(value).decode()
+    if hasattr(value, "getbands"):
+        return f"<{value.mode} image of {value.width}x{value.height}>"
+    if getattr(value, "ndim", 0):
+        return f"<{value.dtype} array of {'x'.join(map(str, value.shape))}>"
     if value is None or isinstance(value, str | int):
         return value
     return value.isoformat() if hasattr(value, "isoformat") else str(value)

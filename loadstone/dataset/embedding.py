@@ -1,4 +1,4 @@
-"""Cast a column of paths to Image or Audio: the files go into the cache, under a key that covers their content."""
+"""Media that were given as paths: their files go into the cache, and a change to one is noticed."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from loadstone.dataset.view import View
 from loadstone.features import Features
 from loadstone.features.convert import convert_table
 from loadstone.features.embed import paths_in
+from loadstone.features.media import has_media
 from loadstone.features.misfit import Misfit
 from loadstone.fetch import local
 from loadstone.plan import Resource
@@ -23,6 +24,7 @@ from loadstone.version import __version__
 
 # A path says nothing of its file's size.
 ROWS_AT_ONCE = 64
+_CLOCK_TICK = 50_000_000
 
 
 def embedded(source: View, features: Features, cache: Cache | None) -> View | None:
@@ -47,14 +49,20 @@ def embedded(source: View, features: Features, cache: Cache | None) -> View | No
     return View.of(features, open_or_build(cache, key, build, rebuild=not is_caching_enabled()).mapped(cache))
 
 
-def _paths(source: View, features: Features) -> Iterator[str]:
-    for start in range(0, len(source), source.read_size):
-        table = source.read(range(start, min(start + source.read_size, len(source))))
+def file_stamps(view: View, read_since: int | None = None) -> str | None:
+    """A hash of the state of the files that a view's media name. None if one changed after they were first read."""
+    media = Features({name: feature for name, feature in view.features.items() if has_media(feature)})
+    paths = dict.fromkeys(_paths(view.project(list(media)), media, embedded=True))
+    stamps = [(os.path.abspath(path), local.stamp_of(path)) for path in paths if os.path.isfile(path)]
+    if read_since and any(changed_at > read_since - _CLOCK_TICK for _, (_, _, changed_at, _) in stamps):
+        return None
+    return key_of(stamps)
+
+
+def _paths(source: View, features: Features, embedded: bool = False) -> Iterator[str]:
+    for table in map(source.read, source.spans()):
         for name, feature in features.items():
-            try:
-                yield from (path for chunk in table[name].chunks for path in paths_in(chunk, feature))
-            except Misfit:
-                continue  # The conversion reports it, with its row.
+            yield from (path for chunk in table[name].chunks for path in paths_in(chunk, feature, embedded))
 
 
 def _converted(source: View, features: Features) -> Iterator[pa.Table]:

@@ -22,18 +22,24 @@ def to_media(array: pa.Array, feature: Media, read_paths: bool) -> pa.Array:
     return pa.array(values, STORAGE)
 
 
-def paths_in(array: pa.Array, feature: Feature) -> Iterator[str]:
-    """The files that converting the array to `feature` would read."""
+def paths_in(array: pa.Array, feature: Feature, embedded: bool = False) -> Iterator[str]:
+    """The files that converting the array to `feature` would read. With `embedded`, also those that it holds."""
     if isinstance(feature, Media):
-        if is_text(array.type) or (_has_field(array, "path") and not _is_whole(array)):
-            values = feature.encode(array.to_pylist())
-            yield from (value["path"] for value in values if value and value["bytes"] is None)
+        if _has_field(array, "path"):
+            fields = dict(zip(array.type.names, array.flatten(), strict=True))
+            array = (
+                fields["path"]
+                if embedded or "bytes" not in fields
+                else fields["path"].filter(fields["bytes"].is_null())
+            )
+        if is_text(array.type):
+            yield from filter(None, array.to_pylist())
     elif isinstance(feature, List) and hasattr(array, "values"):
-        yield from paths_in(array.flatten(), feature.feature)
+        yield from paths_in(array.flatten(), feature.feature, embedded)
     elif isinstance(feature, dict):
         for name, field in feature.items():
             if has_media(field) and _has_field(array, name):
-                yield from paths_in(array.field(name), field)
+                yield from paths_in(array.field(name), field, embedded)
 
 
 def _has_field(array: pa.Array, name: str) -> bool:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from binascii import a2b_base64
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import pyarrow as pa
 
-from loadstone.errors import UsageError, brief
+from loadstone.errors import DataError, UsageError, brief
 from loadstone.features.misfit import Misfit
 from loadstone.features.types import Decoder, Feature, FeatureType, List, Value
 
@@ -61,6 +62,8 @@ class Media(FeatureType):
         data, path = (None, None) if value is None else (value.get("bytes"), value.get("path"))
         if data is None and path is None:
             return None
+        if isinstance(data, str):  # As exports to JSON spell bytes.
+            data = a2b_base64(data, strict_mode=True)
         if not isinstance(data, bytes | None):
             data = memoryview(data).tobytes()
         return {"bytes": data, "path": None if path is None else os.fsdecode(path)}
@@ -159,6 +162,6 @@ def has_media(feature: Feature) -> bool:
 
 def _content(value: Mapping[str, Any]) -> bytes:
     if value["bytes"] is None:
-        raise UsageError(f"This row has only the path {value['path']!r}. Read the files in with cast_column.")
+        raise DataError(f"This row was saved with the path {value['path']!r} but without its file.")
     data: bytes = value["bytes"]
     return data

@@ -31,7 +31,7 @@ def apply_rules(chunks: Iterable[Chunk], rules: ColumnRules, first_row: int) -> 
     found: dict[str, None] = {}
     chunk = None
     for chunk in chunks:
-        chunk = _with_texts(chunk, {**_captured(chunk, rules.captures), **dict(rules.constants)})
+        chunk = _with_texts(_with_captures(chunk, rules.captures), dict(rules.constants))
         found |= dict.fromkeys(chunk.table.column_names)
         chunk = _renamed(chunk, dict(rules.rename))
         unseen -= match_names([*found, *chunk.table.column_names], unseen).keys()
@@ -51,11 +51,21 @@ def apply_rules(chunks: Iterable[Chunk], rules: ColumnRules, first_row: int) -> 
         raise DataError(f"{chunk.file.name} has no column {name!r}, which the spec names. {suggest(name, found)}")
 
 
-def _captured(chunk: Chunk, pattern: str | None) -> dict[str, str | None]:
+def _with_captures(chunk: Chunk, pattern: str | None) -> Chunk:
     if pattern is None:
-        return {}
-    if not (match := re.search(pattern, chunk.file.path)):
-        raise DataError(f"The path {chunk.file.path!r} of {chunk.file.name} does not match the captures {pattern!r}.")
+        return chunk
+    if chunk.paths is None:
+        return _with_texts(chunk, _captured(chunk.file.path, chunk, pattern))
+    rows, table = [_captured(path, chunk, pattern) for path in chunk.paths], chunk.table
+    for name in re.compile(pattern).groupindex:
+        table = _with_column(table, name, pa.array([row[name] for row in rows], pa.string()), chunk)
+    return chunk._replace(table=table)
+
+
+def _captured(path: str, chunk: Chunk, pattern: str) -> dict[str, str | None]:
+    if not (match := re.search(pattern, path)):
+        place = f" of {chunk.file.name}" if path == chunk.file.path else ""
+        raise DataError(f"The path {path!r}{place} does not match the captures {pattern!r}.")
     return match.groupdict()
 
 

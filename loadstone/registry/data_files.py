@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from loadstone.builders.lookup import BUILT_IN, builder_class, builder_names
+from loadstone.builders.media_names import metadata_format
 from loadstone.builders.partitions import partition_types
 from loadstone.errors import UsageError, some
 from loadstone.info import DatasetInfo
@@ -15,6 +16,7 @@ from loadstone.plan import Input, Part, Plan, Source, is_url, redact
 from loadstone.registry import discovery
 from loadstone.registry.finder import Finder
 from loadstone.registry.listing import GLOB, Entry, join
+from loadstone.registry.media import folder_sources
 from loadstone.registry.options import check_options
 from loadstone.registry.packed import inputs_of
 
@@ -58,7 +60,7 @@ def plan_files(
         base = join(base, os.fspath(data_dir))
     finder = Finder(fetcher, format)
     splits = finder.discover(base) if data_files is None else finder.gather(data_files, base)
-    format = format or _one_format(entry.name for files in splits.values() for entry in files)
+    format = finder.format or _one_format(entry.name for files in splits.values() for entry in files)
     builder = builder_class(format)
     if path == "tsv" and not {"sep", "delimiter"} & options.keys():
         options = {**options, "sep": "\t"}
@@ -66,7 +68,13 @@ def plan_files(
         options = {"partitions": found, **options}
     options = check_options(builder, options)
     finder.warn()
-    sources = {split: Source(tuple(_parts(files, builder.together)), options) for split, files in splits.items()}
+    if format in discovery.MEDIA:
+        sources = {
+            split: Source(tuple(_parts(files, not own["drop_metadata"])), own)
+            for split, files, own in folder_sources(splits, options)
+        }
+    else:
+        sources = {split: Source(tuple(_parts(files, builder.together)), options) for split, files in splits.items()}
     name = format if _format_named(path) else os.path.basename(redact(path).partition("?")[0].rstrip("/"))
     info = DatasetInfo(builder_name=format, dataset_name=name, config_name="default")
     return Plan(info, format, sources, {split: split for split in sources}, features)
@@ -80,7 +88,8 @@ def _format_named(path: str) -> str | None:
 
 
 def _one_format(names: Iterable[str]) -> str:
-    examples = {discovery.format_of(name): name for name in names}
+    names = list(names)
+    examples = {discovery.format_of(name): name for name in [n for n in names if not metadata_format(n)] or names}
     if len(examples) == 1 and (format := next(iter(examples))):
         return format
     raise UsageError(

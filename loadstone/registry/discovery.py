@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from loadstone.builders.media_names import AUDIO_EXTENSIONS, IMAGE_EXTENSIONS, metadata_format
+
 # The order breaks ties, both between formats and between copies of one file.
 FORMATS = {
     "parquet": "parquet",
@@ -23,8 +25,13 @@ FORMATS = {
     "xlsm": "xlsx",
     "conll": "conll",
     "conllu": "conllu",
+    **dict.fromkeys(sorted(IMAGE_EXTENSIONS), "imagefolder"),
+    **dict.fromkeys(sorted(AUDIO_EXTENSIONS), "audiofolder"),
     "txt": "text",
 }
+MEDIA = {"imagefolder", "audiofolder"}
+ILLUSTRATIONS = 9
+"""Up to this many images or sounds beside other data are taken to be about it."""
 KEYWORDS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("validation", "valid", "dev", "val"), "validation"),
@@ -71,6 +78,10 @@ def is_archive(path: str) -> bool:
     return path.rpartition(".")[2] not in FORMATS and _ARCHIVE.search(_COMPRESSION.sub("", path)) is not None
 
 
+def is_tar(path: str) -> bool:
+    return is_archive(path) and not path.lower().endswith(".zip")
+
+
 def is_hidden(path: str) -> bool:
     """Whether a program left this for itself, so that nobody would look for its rows."""
     return _HIDDEN.search(path) is not None
@@ -91,6 +102,9 @@ def discover(paths: Iterable[str], format: str | None = None) -> Layout:
     """Choose a folder's data files and sort them into splits. No file is in two, and none is dropped unnamed."""
     chosen = choose(paths, format)
     files = chosen.splits.get("train", [])
+    tables = [path for path in files if chosen.format in MEDIA and metadata_format(path)]
+    if chosen.format in MEDIA and not _media_have_splits(files := sorted(set(files).difference(tables))):
+        return chosen
     splits: dict[str | None, list[str]] = {}
     for path, split in zip(files, _shard_splits(files) or _keyword_splits(files), strict=True):
         splits.setdefault(split, []).append(path)
@@ -99,23 +113,28 @@ def discover(paths: Iterable[str], format: str | None = None) -> Layout:
     left_out = {**chosen.left_out, "not named for one split": splits.get(None, [])}
     usual = list(dict.fromkeys(KEYWORDS.values()))
     names = sorted(filter(None, splits), key=lambda name: (usual.index(name) if name in usual else len(usual), name))
-    return Layout(chosen.format, {name: splits[name] for name in names}, left_out)
+    return Layout(chosen.format, {name: _above(tables, splits[name]) + splits[name] for name in names}, left_out)
 
 
 def choose(paths: Iterable[str], format: str | None = None) -> Layout:
     """Choose a folder's data files, all for `train`: those in `format`, or else in the commonest one."""
     visible = sorted(path for path in paths if not is_hidden(path))
     formats = {path: format_of(path) for path in visible if not is_paperwork(path)}
-    format = format or _commonest(formats.values())
+    format = format or _commonest(_votes(formats))
     if format is None:
         return Layout(None, {}, {})
-    if format in FORMATS.values():
+    if format in MEDIA:
+        files = [path for path, found in formats.items() if found == format]
+        files = _above(list(filter(metadata_format, formats)), files) + files
+    elif format == "webdataset":
+        files = list(filter(is_tar, formats))
+    elif format in FORMATS.values():
         # Where no name agrees with the format that the user gave, the files have an extension of their own.
         wanted = next((found for found in (format, None) if found in formats.values()), "text")
         files = [path for path, found in formats.items() if found == wanted]
     else:
         files = list(formats)
-    kept = one_copy_each(files)
+    kept = files if format in MEDIA else one_copy_each(files)
     left_out = {
         f"not {format} files": sorted(formats.keys() - files),
         PAPERWORK: [path for path in visible if path not in formats and format_of(path) == format],
@@ -135,6 +154,27 @@ def one_copy_each(paths: Sequence[str]) -> list[str]:
         best[key] = min(entry, best.get(key, entry))
     kept = {path for _, _, path in best.values()}
     return [path for path in paths if path in kept]
+
+
+def _votes(formats: dict[str, str | None]) -> list[str | None]:
+    media = [found for found in formats.values() if found in MEDIA]
+    others = [found for path, found in formats.items() if found and found not in MEDIA and not metadata_format(path)]
+    if not media:
+        return list(formats.values())
+    return [*others] if len(media) <= ILLUSTRATIONS and set(others) - {"text"} else [*others, *media]
+
+
+def _above(tables: Sequence[str], paths: Sequence[str]) -> list[str]:
+    """The metadata files that have one of `paths` in their folder, or below."""
+    folders = {path[: path.rfind("/") + 1] for path in paths} if tables else set()
+    above = {folder[: slash.end()] for folder in folders for slash in re.finditer("^|/", folder)}
+    return [table for table in tables if table[: table.rfind("/") + 1] in above]
+
+
+def _media_have_splits(paths: Sequence[str]) -> bool:
+    """A class may be called `test tube`, and a photo `dev_1.jpg`. Neither makes a split."""
+    folders = {name.lower() for path in paths for name in path.split("/")[:-1]}
+    return not folders.isdisjoint(KEYWORDS) or all(_keyword_splits(paths))
 
 
 def _commonest(formats: Iterable[str | None]) -> str | None:

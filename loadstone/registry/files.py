@@ -1,5 +1,6 @@
 """From a spec's `files` to the inputs of a Plan."""
 
+import math
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -37,16 +38,16 @@ def written_entries(source: Any) -> Iterator[Entry]:
 
 
 def file_count(url: str) -> int:
-    found = re.search(_NUMBERS, url)
-    return max(int(found[2]) - int(found[1]) + 1, 1) if found else 1
+    return math.prod(max(int(last) - int(first) + 1, 1) for first, last in set(re.findall(_NUMBERS, url)))
 
 
 def numbered(url: str) -> list[str]:
-    """A URL with each number of its `{1..12}` in turn. `{000..127}` pads them, as a shell does."""
+    """A URL with each number of each `{1..12}` in turn. `{000..127}` pads them, as a shell does."""
     if not (found := re.search(_NUMBERS, url)) or int(found[1]) > int(found[2]):
         return [url]
     width = len(found[1]) if found[1].startswith("0") else 0
-    return [url.replace(found[0], str(number).zfill(width)) for number in range(int(found[1]), int(found[2]) + 1)]
+    urls = (url.replace(found[0], str(number).zfill(width)) for number in range(int(found[1]), int(found[2]) + 1))
+    return [each for url in urls for each in numbered(url)]
 
 
 class Locator:

@@ -12,6 +12,7 @@ from loadstone.errors import NotFoundError, UsageError, brief, some
 from loadstone.plan import is_url, redact
 from loadstone.registry import discovery
 from loadstone.registry.listing import Entry, Listing, join, list_files
+from loadstone.registry.media import is_webdataset
 from loadstone.registry.packed import members_of
 
 if TYPE_CHECKING:
@@ -72,14 +73,20 @@ class Finder:
             entry.name
             for entry in listing.entries
             if discovery.is_archive(entry.name) and not discovery.format_of(entry.name)
-            if download or not is_url(entry.resource.location)
+            if download or self.format in discovery.MEDIA or not is_url(entry.resource.location)
         }
         # Other builders may read an archive in their own way.
         if not archives or self.format not in (None, *discovery.FORMATS.values()):
             return listing
-        names = (entry.name for entry in listing.entries if discovery.format_of(entry.name))
+        names = [entry.name for entry in listing.entries if discovery.format_of(entry.name)]
+        if sum(discovery.format_of(name) in discovery.MEDIA for name in names) <= discovery.ILLUSTRATIONS:
+            names = [name for name in names if discovery.format_of(name) not in discovery.MEDIA]
         if loose := discovery.discover(names, self.format).splits:
             archives = {name for name in archives if discovery.keyword_split(name) not in (None, *loose)}
+        shards = [entry for entry in listing.entries if entry.name in archives and discovery.is_tar(entry.name)]
+        if shards and not self.format and is_webdataset(members_of(shards[0], self.fetcher)):
+            self.format = "webdataset"
+            return listing
         entries = [
             file
             for entry in listing.entries

@@ -25,6 +25,8 @@ class Real(NamedTuple):
     """From an entry of files.json to what it must give: any number of (config, split, rows, part of the first row)."""
     seen: Callable = dict
     """What is compared of a row."""
+    locked: bool = True
+    """Whether the files of all splits have recorded checksums."""
 
 
 class Layout(NamedTuple):

@@ -23,7 +23,7 @@ def test_real_files(real, shared, mirror):
     expected = [each for entry in entries if entry["dataset"] == real.dataset for each in real.expect(entry)]
     assert expected
     for config, split, rows, first in expected:
-        dataset = loadstone.load_dataset(real.dataset, config, split=split, locked=True)
+        dataset = loadstone.load_dataset(real.dataset, config, split=split, locked=real.locked)
         row = real.seen(dataset[0])
         assert (len(dataset), {name: row[name] for name in first}) == (rows, first), (config, split)
 

@@ -52,6 +52,8 @@ def recorded_configs(facts):
             return {"de-en": {"train": 29000, "validation": 1014, "test": 1000, "test_2017_mscoco": 461}}
         case "ntrex":
             return {"eng-zho-CN": facts["splits"]}
+        case "omniglot":  # Only the counts of the small splits were read from files.
+            return {"default": configs["default"] | {"train": None, "test": None}}
         case "opus100":
             return configs | facts["zero_shot"]["splits"]
         case "oscar":
@@ -110,7 +112,7 @@ def test_every_config_has_the_recorded_files_rows_and_columns(name, facts):
         for url, file in info.download_checksums.items():
             digest = files.get(url, {}).get("sha256")
             assert file["checksum"] == (digest and f"sha256:{digest}") or url not in files, url
-            assert url in files or url in lock.files or name == "cc100" or "://" not in url, url
+            assert url in files or url in lock.files or name in ("cc100", "spoken_digit") or "://" not in url, url
         if columns := entry.get("features", facts.get("features")):
             expected = [(key, WIDENED.get((name, key), as_presented(fact))) for key, fact in columns.items()]
             assert [(key, as_fact(feature)) for key, feature in info.features.items()] == expected, config

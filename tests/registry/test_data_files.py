@@ -246,15 +246,15 @@ def test_fsspec_files_folders_and_globs(tmp_path):
         (["csv", {}], UsageError, "empty"),
         (["csv", {"train": 3}], UsageError, "must be a path"),
         (["csv", {"my split": "d/train.csv"}], UsageError, "cannot name a split"),
-        (["pictures"], NotFoundError, "no data files, only 'a.png'"),
-        (["pictures/a.png"], UsageError, "Name the format"),
+        (["pictures"], NotFoundError, "no data files, only 'a.bin'"),
+        (["pictures/a.bin"], UsageError, "Name the format"),
         (["d", ["train.csv", "b.json"]], UsageError, "Name the format"),
         (["saved"], UsageError, "load_from_disk"),
         (["csv", os.devnull], UsageError, "pipe or a device"),
     ],
 )
 def test_mistakes_are_explained(arguments, error, message):
-    touch("d/train.csv", "d/b.json", "pictures/a.png", "saved/state.json", "saved/dataset_info.json", "saved/a.arrow")
+    touch("d/train.csv", "d/b.json", "pictures/a.bin", "saved/state.json", "saved/dataset_info.json", "saved/a.arrow")
     with pytest.raises(error, match=message):
         plan(*arguments)
 

@@ -18,6 +18,7 @@ from loadstone.dataset.view import View
 from loadstone.errors import UsageError
 from loadstone.extras import require
 from loadstone.features import Features
+from loadstone.features.media import has_media
 from loadstone.store.files import MappedFile
 from loadstone.store.records import key_of, temporary_path
 
@@ -159,6 +160,11 @@ def from_hf(kind: type[D], source: Any) -> D:
         )
     features = Features.from_dict(source.features.to_dict())
     view = View.of(features, [Borrowed(source.data, features)])
+    if media := Features({name: feature for name, feature in features.items() if has_media(feature)}):
+        from loadstone.dataset.embedding import embedded
+
+        files = embedded(view.project(list(media)), media, None)
+        view = view if files is None else view.join(files)
     if source._indices is not None:
         view = view.select(source._indices.column(0).to_numpy().astype(np.int64))
     info = layout.info_in(
