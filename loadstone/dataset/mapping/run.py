@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import time
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,8 +16,9 @@ from loadstone.dataset.mapping.call import Call, name_rows
 from loadstone.dataset.table import InMemory
 from loadstone.dataset.view import View
 from loadstone.features import Features
+from loadstone.features.media import has_media
 from loadstone.store.cache import Cache
-from loadstone.store.entries import Entry, open_or_build
+from loadstone.store.entries import Entry, open_entry, open_or_build
 from loadstone.store.files import flush
 from loadstone.store.records import key_of, temporary_path
 from loadstone.store.switch import is_caching_enabled
@@ -46,7 +48,7 @@ class _Result(NamedTuple):
 
 def mapped(view: View, call: Call, how: How) -> View:
     if not len(view):
-        kept = view.project(name for name in view.features if name not in call.remove_columns)
+        kept = view.project(call.kept(view.features))
         return kept if call.features is None else View.of(call.features, [])
     names, written = _Run("map", view, call, how).result()
     kept = view.project(name for name in names if name not in written.features)
@@ -83,6 +85,7 @@ class _Run:
     def __init__(self, verb: str, view: View, call: Call, how: How) -> None:
         self._verb, self._view, self._call, self._how = verb, view, call, how
         self._cache, self._runner = how.cache, Runner(how.num_proc, how.executor, how.cache)
+        self._returned_nothing = False
 
     def result(self) -> _Result:
         how = self._how
@@ -91,11 +94,24 @@ class _Run:
             return self._in_memory()
         if key := self._key():
             rebuild = how.load_from_cache_file is False
+            stale = not rebuild and (found := open_entry(self._cache, key)) and self._files_changed(found)
+            rebuild = rebuild or bool(stale)
             entry = open_or_build(self._cache, key, lambda: self._build(key, resume=not rebuild), rebuild)
+            if entry.about["for_effects"] and not self._returned_nothing:  # Calling it was the whole point.
+                entry = open_or_build(self._cache, key, lambda: self._build(key, resume=True), rebuild=True)
         else:
             entry = self._build(os.urandom(16).hex(), resume=False)
         written = View.of(entry.features, entry.mapped(self._cache))
         return _Result(entry.about["columns"], View(written.features, written.groups, entry.about["rows"]))
+
+    def _files_changed(self, entry: Entry) -> bool:
+        """A function may return paths for images and sounds, whose files the result then holds."""
+        return "stamps" in entry.about and entry.about["stamps"] != self._stamps(entry)
+
+    def _stamps(self, entry: Entry, read_since: int | None = None) -> str | None:
+        from loadstone.dataset.embedding import file_stamps
+
+        return file_stamps(View.of(entry.features, entry.mapped(self._cache)), read_since)
 
     def _key(self) -> str | None:
         """None if no result may be reused."""
@@ -114,7 +130,7 @@ class _Run:
         return _Result(names, View(features, View.of(features, [InMemory(batches)]).groups, assembler.length))
 
     def _build(self, key: str, resume: bool) -> Entry:
-        folder = self._cache.path("drafts", key)
+        folder, started = self._cache.path("drafts", key), time.time_ns()
         if not resume:
             shutil.rmtree(folder, ignore_errors=True)
         try:
@@ -129,7 +145,9 @@ class _Run:
                 shutil.rmtree(folder, ignore_errors=True)
         function = getattr(self._call.function, "__qualname__", type(self._call.function).__name__)
         about = {"kind": self._verb, "name": self._how.desc or function, "columns": names, "rows": assembler.length}
-        return Entry(features, files, about)
+        if has_media(features):
+            about["stamps"] = self._stamps(Entry(features, files, about), started)
+        return Entry(features, files, about | {"for_effects": self._returned_nothing})
 
     def _compute(self, key: str, folder: str | None) -> tuple[list[str], Features, Assembler]:
         from loadstone.dataset.mapping.assemble import Assembler
@@ -141,5 +159,6 @@ class _Run:
         job = Job(self._view, self._call, filtering, self._cache, folder)
         pieces = all_pieces(job, self._runner, self._how.desc or self._verb.title())
         outlines = [piece.outline for piece in pieces]
+        self._returned_nothing = all(part.names is None for part in outlines)
         features, written = (VERDICTS, VERDICTS) if filtering else settle(self._call, self._view.features, outlines)
         return list(features), written, Assembler(job, pieces, written, key, durable=self._how.executor is not None)
