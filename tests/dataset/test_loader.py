@@ -68,7 +68,7 @@ def test_resuming_on_any_world_size_loses_and_repeats_nothing(first_seed):
         )
         state, seen = {**alone.state_dict(), "position": 0}, []
         for steps in (rng.randrange(4), rng.randrange(4), None):
-            loaders = ranks(dataset, rng.randint(1, 4), **order, **random_size(rng, order), prefetch=seed % 3)
+            loaders = ranks(dataset, rng.randint(1, 4), **order, **random_size(rng, order))
             for loader in loaders:
                 loader.load_state_dict(json.loads(json.dumps(state)))
                 loader.set_epoch(3)
@@ -248,6 +248,13 @@ def test_batches_are_made_ahead_but_count_only_once_yielded():
     assert next(batches) == {"id": [0]}
     assert third_made.wait(60)
     assert loader.state_dict()["position"] == 1
+
+
+def test_threads_give_the_same_batches():
+    rng = random.Random(0)
+    dataset = dataset_of(token_rows(rng, 1500), rng)
+    alone, threaded = (plain(list(dataset.loader(1, shuffle=True, prefetch=threads))) for threads in (0, 3))
+    assert alone == threaded
 
 
 def test_a_state_for_other_rows_or_another_order_is_refused():

@@ -29,8 +29,10 @@ from loadstone.store.records import key_of
 from loadstone.threads import ordered_map
 
 # Batches are made in groups of about this much stored data: enough to share the overhead, and still light to hold.
-GROUP_BYTES = 2 << 20
-GROUP_STEPS = 128
+GROUP_BYTES = 1 << 20
+GROUP_STEPS = 32
+# This many groups take milliseconds in all, which a thread would only add to.
+_FEW_GROUPS = 16
 _SAMPLE_ROWS = 16
 
 
@@ -172,7 +174,8 @@ class Loader:
         # A new thread would pin memory through GPU 0, and so take some of it on every rank.
         device = torch.cuda.current_device() if options.pin_memory and torch.cuda.is_available() else None
         make = partial(self._group, epoch, device)
-        made = ordered_map(make, groups, options.prefetch) if options.prefetch else map(make, groups)
+        brief = steps > 1 and len(starts) <= _FEW_GROUPS * steps
+        made = ordered_map(make, groups, options.prefetch) if options.prefetch and not brief else map(make, groups)
         for batch, position in zip(chain.from_iterable(made), reached, strict=True):
             if self._epoch_number == epoch.number and not self._resuming:
                 self._position = min(int(position), epoch.size)
