@@ -6,7 +6,7 @@ import datetime
 import decimal
 import json
 import marshal
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set, ValuesView
 from itertools import chain
 from typing import Any
 
@@ -25,7 +25,8 @@ MAX_DEPTH = 60
 """Arrow's files hold 64 levels of nesting."""
 
 _SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_(), bytes: pa.binary()}
-_BUILT_IN: dict[type, Any] = {bytes: (bytes, bytearray, memoryview), list: Sequence, int: int, float: float}
+_LISTS = (Sequence, Set, ValuesView)
+_BUILT_IN: dict[type, Any] = {bytes: (bytes, bytearray, memoryview), list: _LISTS, int: int, float: float}
 _MARSHALLED = {
     int: (b"i", np.dtype([("tag", "u1"), ("number", "<i4")]), np.int64),
     float: (b"g", np.dtype([("tag", "u1"), ("number", "<f8")]), np.float64),

@@ -110,6 +110,7 @@ MAPS = {
     "not the original type": (lambda batch: {"score": batch["id"]}, {**BATCHED, "try_original_type": False}),
     "text in ints": (lambda row: {"id": "x"}, {}),
     "fewer keys": (lambda row: {"meta": {"name": "x"}}, {}),
+    "a set": (lambda row: {"distinct": set(row["ids"]), "values": {"a": 1}.values()}, {}),
     "narrow names": (lambda row: {"input_ids": [1, 70_000], "attention_mask": [1, 0]}, {}),
     "values": (lambda row: {"a": np.arange(2, dtype="f4"), "b": (1, None), "c": datetime.date(2020, 1, 2)}, {}),
     "async": (later, {"with_indices": True}),
@@ -179,9 +180,10 @@ def test_filters_see_the_format(format):
     assert both()[0].with_format(format).filter(test, **BATCHED).with_format(None)["id"] == list(range(8, ROWS))
 
 
-def test_a_table_for_each_row():
+@pytest.mark.parametrize("kind", [pa.table, dict])
+def test_a_table_for_each_row(kind):
     def double(table):
-        return pa.table({"id": pc.multiply(table["id"], 2)})
+        return kind({"id": pc.multiply(table["id"], 2)})
 
     assert_alike(*(dataset.with_format("arrow").map(double) for dataset in both()))
 

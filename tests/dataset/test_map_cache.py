@@ -114,6 +114,21 @@ def test_results_are_reused(articles, verb):
     assert counter.calls == 3 * ROWS
 
 
+def test_a_function_that_returns_nothing_is_always_called(articles):
+    counter = Counter(lambda row: None)
+    for _ in range(2):
+        assert articles.map(counter, remove_columns="id").column_names == articles.column_names
+    assert counter.calls == 2 * ROWS
+
+
+def test_results_without_rows_or_columns(articles):
+    for _ in range(2):
+        nothing = articles.map(lambda batch: {"id": []}, batched=True, remove_columns=["text", "ids"])
+        assert (nothing.features, nothing.to_list()) == (articles.select_columns("id").features, [])
+        assert articles.map(remove_columns=articles.column_names).shape == (ROWS, 0)
+        assert articles.filter(lambda row: False).shape == (0, 3)
+
+
 def test_all_that_decides_a_result_is_in_its_key(articles):
     def show(*args, **kwargs):
         text = repr((args, kwargs))[-200:]

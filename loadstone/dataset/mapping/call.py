@@ -39,6 +39,10 @@ class Call(NamedTuple):
     try_original_type: bool = True
     mixed_as_json: bool = True
 
+    def kept(self, columns: Iterable[str]) -> list[str]:
+        removed = set(self.remove_columns)
+        return [name for name in columns if name not in removed]
+
 
 class Called(NamedTuple):
     results: list[Any]

@@ -18,13 +18,18 @@ def verdicts(view: View, expression: pc.Expression) -> pa.ChunkedArray:
         raise UsageError(f"Cannot filter by {expression} over the columns {some(view.features)}: {reason}") from None
     if kind != pa.bool_():
         raise UsageError(f"The expression {expression} gives {kind}, and filter needs booleans. Compare it to a value.")
-    # An expression does not list its fields, so each column is tried for whether it can be left out.
-    by_position = "FieldPath(" in str(expression)
-    names = [name for name in view.features if by_position or not _binds(empty.drop_columns(name), expression)]
-    tables = computed(view.project(names), lambda table: _evaluate(table, expression))
-    return pa.chunked_array(
-        [chunk for table in tables for chunk in table.column(0).fill_null(False).chunks], pa.bool_()
-    )
+    tables = computed(view.project(_needed(empty, expression)), lambda table: _evaluate(table, expression))
+    chunks = [chunk.fill_null(False) for table in tables for chunk in table.column(0).chunks]
+    return pa.chunked_array(chunks, pa.bool_())
+
+
+def _needed(empty: pa.Table, expression: pc.Expression) -> list[str]:
+    """An expression does not list its fields, so each column in its text is tried for whether it can be left out."""
+    text, names = str(expression), list(empty.column_names)
+    mentioned = empty.select([name for name in names if name in text])
+    if "FieldPath(" in text or not _binds(mentioned, expression):
+        return names
+    return [name for name in mentioned.column_names if not _binds(mentioned.drop_columns(name), expression)]
 
 
 def _evaluate(table: pa.Table, expression: pc.Expression) -> pa.Table:

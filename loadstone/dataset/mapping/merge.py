@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
@@ -46,13 +46,15 @@ def merge(call: Call, called: Called) -> Produced:
     # A table is not merged over anything: what the function makes of one is the whole result.
     replaced = tables or call.format.type in TABLE_FORMATS
     old = [] if replaced else list(source.features)
-    kept = [name for name in old if name not in call.remove_columns]
+    kept = dict.fromkeys(call.kept(old))
     changes = called.results if kinds == {dict} and not called.cells.edits else _changes(call, called)
     values = _by_column(changes, called, kept)
     made = {name: units for name, units in values.items() if units is not None}
-    kept = [name for name in kept if name not in values]
+    kept = {name: None for name in kept if name not in values}
     names = tuple(name for name in dict.fromkeys([*old, *made]) if name in made or name in kept)
-    batched = tables or call.batch_size is not None
+    # A row that came as a table may go back as columns of one value.
+    as_columns = replaced and all(hasattr(units[0], "__arrow_c_stream__") for units in made.values())
+    batched = tables or as_columns or call.batch_size is not None
     length = _checked_length(made, kept, called) if batched else len(source.rows)
     for name in _untouched(made, called):
         del made[name]
@@ -79,12 +81,12 @@ def _is_table(kind: type) -> bool:
 
 def _changes(call: Call, called: Called) -> list[dict[str, Any]]:
     """What each call assigned to its input, with what it returned on top."""
-    cells, removed = called.cells, call.remove_columns
+    cells, removed = called.cells, set(call.remove_columns)
     changes = []
     for at, result in enumerate(called.results):
         change = cells.edits.get(at) or {}
-        for name in removed:
-            change.pop(name, None)
+        if change and removed:
+            change = {name: value for name, value in change.items() if name not in removed}
         if result is None:
             change = {}
         elif type(result) is Row and result._cells is cells and result._at == at:
@@ -109,7 +111,7 @@ def _columns_of(table: Any) -> dict[str, pa.ChunkedArray]:
     return dict(zip(table.column_names, table.columns, strict=True))
 
 
-def _by_column(changes: list[dict[str, Any]], called: Called, kept: list[str]) -> dict[str, list[Any] | None]:
+def _by_column(changes: list[dict[str, Any]], called: Called, kept: Collection[str]) -> dict[str, list[Any] | None]:
     """The value in each unit of each column that any call changed, or None if all deleted it."""
     cells = called.cells
     edited = [name for name in cells.changed() if name in kept]
@@ -152,7 +154,7 @@ def _untouched(made: dict[str, list[Any]], called: Called) -> list[str]:
     return [name for name in same if name not in changed]
 
 
-def _checked_length(made: dict[str, list[Any]], kept: list[str], called: Called) -> int:
+def _checked_length(made: dict[str, list[Any]], kept: Collection[str], called: Called) -> int:
     """The number of rows in all batches, in each of which every column must have as many."""
     total = 0
     for at in range(len(called.results)):

@@ -92,21 +92,23 @@ class _Run:
         asked_for = how.load_from_cache_file or how.new_fingerprint is not None
         if how.keep_in_memory or not (asked_for or any(part.path for part in self._view.segments)):
             return self._in_memory()
-        if key := self._key():
-            rebuild = how.load_from_cache_file is False
-            stale = not rebuild and (found := open_entry(self._cache, key)) and self._files_changed(found)
-            rebuild = rebuild or bool(stale)
-            entry = open_or_build(self._cache, key, lambda: self._build(key, resume=not rebuild), rebuild)
-            if entry.about["for_effects"] and not self._returned_nothing:  # Calling it was the whole point.
-                entry = open_or_build(self._cache, key, lambda: self._build(key, resume=True), rebuild=True)
-        else:
-            entry = self._build(os.urandom(16).hex(), resume=False)
+        key = self._key()
+        entry = self._entry(key) if key else self._build(os.urandom(16).hex(), resume=False)
         written = View.of(entry.features, entry.mapped(self._cache))
         return _Result(entry.about["columns"], View(written.features, written.groups, entry.about["rows"]))
 
-    def _files_changed(self, entry: Entry) -> bool:
-        """A function may return paths for images and sounds, whose files the result then holds."""
-        return "stamps" in entry.about and entry.about["stamps"] != self._stamps(entry)
+    def _entry(self, key: str) -> Entry:
+        afresh = self._how.load_from_cache_file is False
+        found = None if afresh else open_entry(self._cache, key)
+        if found and self._may_reuse(found):
+            return found
+        rebuild = afresh or found is not None
+        return open_or_build(self._cache, key, lambda: self._build(key, resume=not rebuild), rebuild)
+
+    def _may_reuse(self, entry: Entry) -> bool:
+        """A function that returns nothing is run for its effects. One that returns paths of media embeds the files."""
+        about = entry.about
+        return not about["for_effects"] and ("stamps" not in about or about["stamps"] == self._stamps(entry))
 
     def _stamps(self, entry: Entry, read_since: int | None = None) -> str | None:
         from loadstone.dataset.embedding import file_stamps

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -51,17 +53,17 @@ def outline(call: Call, source: Features, produced: Produced) -> Outline:
 
 
 def settle(call: Call, source: Features, outlines: Sequence[Outline]) -> Settled:
-    if all(part.names is None for part in outlines):
+    if call.features is None and all(part.names is None for part in outlines):
         return Settled(source, Features())
-    kept = [name for name in source if name not in call.remove_columns]
-    listed = [kept if part.names is None else part.names for part in outlines]
-    names = list(dict.fromkeys(name for part in listed for name in part))
-    if any(len(part) < len(names) for part in listed):  # A column that some parts lack keeps its place too.
-        names = [name for name in dict.fromkeys([*source, *names]) if name in names]
+    listed = [call.kept(source) if part.names is None else part.names for part in outlines]
+    counts = Counter(chain.from_iterable(listed))
+    names = list(counts)
+    if min(counts.values(), default=0) < len(listed):  # A column that some parts lack keeps its place too.
+        names = [name for name in dict.fromkeys([*source, *names]) if name in counts]
     features, written = Features(), Features()
     for name in names if call.features is None else _declared(call.features, names):
         making = [part for part in outlines if name in part.features]
-        passing = sum(name in part for part in listed) - len(making)
+        passing = counts[name] - len(making)
         if call.features is not None:
             features[name] = call.features[name]
         else:
@@ -80,9 +82,11 @@ def conform(
 ) -> pa.Table:
     """One part's columns as `features`. What it did not produce is the input's, or else null."""
 
+    present = set(features if names is None else names)
+
     def column(name: str) -> pa.ChunkedArray:
         found = columns.get(name)
-        if found is None and (names is None or name in names):
+        if found is None and name in present:
             found = read(name)
         return convert_column(pa.chunked_array([pa.nulls(length)]) if found is None else found, features[name])
 
