@@ -108,7 +108,7 @@ class _Run:
     def _may_reuse(self, entry: Entry) -> bool:
         """A function that returns nothing is run for its effects. One that returns paths of media embeds the files."""
         about = entry.about
-        return not about["for_effects"] and ("stamps" not in about or about["stamps"] == self._stamps(entry))
+        return not about.get("for_effects") and ("stamps" not in about or about["stamps"] == self._stamps(entry))
 
     def _stamps(self, entry: Entry, read_since: int | None = None) -> str | None:
         from loadstone.dataset.embedding import file_stamps
