@@ -38,6 +38,8 @@ class Resource(NamedTuple):
     """Ask the server whether it changed at each load (a bare URL), rather than pinning it on first use."""
     anonymous: bool = False
     """Send no credentials: the URL comes from a remote spec."""
+    listed: bool = False
+    """It comes from a publisher's list that was read once, perhaps long ago."""
 
 
 class Input(NamedTuple):

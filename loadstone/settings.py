@@ -23,6 +23,11 @@ def offline() -> bool:
     return os.environ.get("LOADSTONE_OFFLINE", "").strip().lower() not in ("", "0", "false", "no", "off")
 
 
+def contact() -> str | None:
+    """A URL or e-mail address for the User-Agent, which some publishers ask of those who download."""
+    return os.environ.get("LOADSTONE_CONTACT") or None
+
+
 def mirror() -> str | None:
     """A folder or base URL laid out as `<host>/<url path>`, tried before the publisher."""
     return os.environ.get("LOADSTONE_MIRROR") or None

@@ -10,7 +10,6 @@ from loadstone.fetch.local import digest_of
 from loadstone.plan import redact
 from loadstone.prepare.build import prepare
 from loadstone.registry.configs import Choice
-from loadstone.registry.latest import dated
 from loadstone.registry.lock import EVERY_CONFIG, Lock, Rows, total
 from loadstone.registry.resolve import Request
 from loadstone.registry.spec import Spec, open_spec
@@ -35,7 +34,7 @@ def lock_spec(
         names: Sequence[str | None] = configs or [None]
         requests = [Request.of(spec, path, name, params, cache, refresh=True) for name in names]
     else:
-        requests = [Request.chosen(spec, dated(choice, spec.path, cache, refresh=True)) for choice in _choices(spec)]
+        requests = [Request.current(spec, choice, cache, refresh=True) for choice in _choices(spec)]
     found = _measure(spec, requests, data_dir, Fetcher(cache, force=True))
     # With an open date, the lock may hold other dates, which no listing of the configs has.
     whole = not (configs or params) and all(config.is_finite for config in spec.configs)

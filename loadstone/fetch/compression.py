@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 from loadstone.errors import DataError, LimitError, LoadstoneError
@@ -15,6 +16,7 @@ from loadstone.fetch.streams import (
     buffered,
     read_ahead,
 )
+from loadstone.threads import thread_count
 
 FREE_EXPANSION_BYTES = 1 << 30
 MAX_EXPANSION_RATIO = 500
@@ -69,15 +71,31 @@ def decompressing(name: str, codec: str, opener: Opener, budget: Budget) -> Open
     def blocks() -> Blocks:
         nonlocal furthest
         position = 0
-        with opener() as stream:
-            for block in explained(name, decompress(codec, stream)):
-                position += len(block)
-                if position > furthest:
-                    budget.spend(position - furthest)
-                    furthest = position
-                yield block
+        for block in explained(name, _decompressed(codec, opener)):
+            position += len(block)
+            if position > furthest:
+                budget.spend(position - furthest)
+                furthest = position
+            yield block
 
     return lambda: buffered(BlockStream(read_ahead(blocks())))
+
+
+def _decompressed(codec: str, opener: Opener) -> Blocks:
+    given = 0
+    if codec == "bzip2" and thread_count() > 1:
+        from loadstone.fetch.bzip2 import IrregularError, decompress_on_threads
+
+        with suppress(IrregularError), opener() as stream:
+            for block in decompress_on_threads(blocks_of(stream)):
+                given += len(block)
+                yield block
+            return
+    with opener() as stream:
+        for block in decompress(codec, stream):
+            if len(block) > given:
+                yield block[given:]
+            given = max(given - len(block), 0)
 
 
 def explained(name: str, blocks: Blocks) -> Blocks:

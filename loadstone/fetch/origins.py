@@ -29,6 +29,10 @@ class BusyError(TransientError):
         self.retry_after = retry_after
 
 
+class AbsentError(DownloadError):
+    """The origin says that it has no such file."""
+
+
 class ChangedError(DownloadError):
     """The file is no longer the one whose first bytes were read."""
 
@@ -146,7 +150,8 @@ def _read_disk(path: str, start: int) -> Reply:
     try:
         file = open(path, "rb", buffering=0)  # noqa: SIM115 (the reply's reader closes it)
     except OSError as error:
-        raise DownloadError(f"{path}: {error.strerror}.") from None
+        kind = AbsentError if isinstance(error, FileNotFoundError) else DownloadError
+        raise kind(f"{path}: {error.strerror}.") from None
     status = os.fstat(file.fileno())
     version = key_of(status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
     return Reply(file.read, file.close, file.seek(start), status.st_size, status.st_size, version)

@@ -14,7 +14,7 @@ from loadstone import settings
 from loadstone.errors import CacheError, ChecksumError, DownloadError
 from loadstone.fetch.downloads import SHELF, Pin, name_of
 from loadstone.fetch.identity import Identity, algorithm_of, describe, is_web_page, new_hasher
-from loadstone.fetch.origins import ChangedError, Origin, path_of
+from loadstone.fetch.origins import AbsentError, ChangedError, Origin, path_of
 from loadstone.fetch.remote import Remote
 from loadstone.fetch.streams import BLOCK_BYTES, BUFFER_BYTES
 from loadstone.plan import Resource, redact
@@ -96,6 +96,8 @@ def failure(resource: Resource, errors: Sequence[DownloadError]) -> DownloadErro
         lines.append("The file was changed by its publisher or damaged on the way, and nothing of it was kept.")
     elif mismatch:
         lines.append('It has changed since its first use. To accept that, pass download_mode="force_redownload".')
+    if resource.listed and (mismatch or (errors and isinstance(errors[-1], AbsentError))):
+        lines.append('Its listing may have expired. To ask what is on offer, pass download_mode="force_redownload".')
     if settings.offline():
         lines.append("LOADSTONE_OFFLINE is set, so only the cache and LOADSTONE_MIRROR were tried.")
     return (ChecksumError if mismatch else DownloadError)(" ".join(lines))

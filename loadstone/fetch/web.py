@@ -17,19 +17,23 @@ import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
+from loadstone import settings
 from loadstone.errors import DownloadError, LoadstoneError, UsageError, some
 from loadstone.fetch.compression import Budget, decompress
-from loadstone.fetch.origins import TO_THE_END, BusyError, Origin, Reply, TransientError, path_of
+from loadstone.fetch.origins import TO_THE_END, AbsentError, BusyError, Origin, Reply, TransientError, path_of
 from loadstone.fetch.streams import BLOCK_BYTES, Blocks, BlockStream, buffered
 from loadstone.version import __version__
 
 TIMEOUT_SECONDS = (10.0, 30.0)
 """To connect, and between bytes."""
 PROBE_TIMEOUT_SECONDS = (3.0, 5.0)
-USER_AGENT = f"loadstone/{__version__} (dataset loader) python-requests/{requests.__version__}"
 
 _TRANSIENT_STATUSES = {408, 425, 429, 500, 502, 503, 504}
 _REFUSED = " If it needs a login, put that in ~/.netrc or in storage_options={'headers': ...}."
+
+
+def _user_agent() -> str:
+    return f"loadstone/{__version__} ({settings.contact() or 'dataset loader'}) python-requests/{requests.__version__}"
 
 
 @cache
@@ -48,7 +52,7 @@ class _Session(requests.Session):
             )
         self._anonymous = origin.anonymous
         self._private: Mapping[str, str] = origin.options.get("headers") or {}
-        self.headers.update({"User-Agent": USER_AGENT, "Accept-Encoding": "identity", **self._private})
+        self.headers.update({"User-Agent": _user_agent(), "Accept-Encoding": "identity", **self._private})
         if origin.anonymous or "Authorization" in self.headers:
             # Having an `auth` keeps ~/.netrc unread.
             self.auth = lambda request: request
@@ -99,6 +103,8 @@ def _request(origin: Origin, method: str, headers: dict[str, str], timeout: tupl
     message = f"{origin.name}: the server answered {status} {http.client.responses.get(status, '')}".rstrip() + "."
     if status in _TRANSIENT_STATUSES:
         raise BusyError(message, _retry_after(response.headers.get("Retry-After", "")))
+    if status in (404, 410):
+        raise AbsentError(message)
     raise DownloadError(message + _REFUSED * (status in (401, 403) and not origin.anonymous))
 
 

@@ -16,6 +16,7 @@ from loadstone.prepare.keys import part_keys
 from loadstone.store.entries import Entry, commit, open_entry
 from loadstone.store.files import ArrowFile
 from loadstone.store.records import key_of
+from loadstone.threads import thread_count
 
 if TYPE_CHECKING:
     from loadstone.prepare.settling import Settler
@@ -120,6 +121,9 @@ class Preparer:
 
         durable = self._executor is not None
         build = PartBuilder(self.plan, self._builder, self.fetcher, self._about, self._rebuild, durable)
+        if self._executor is None and builder_class(self.plan.builder).heavy:
+            helpers = Runner(thread_count() if self._num_proc is None else self._num_proc)
+            return Settler(build._replace(helpers=helpers), Runner())
         return Settler(build, Runner(self._num_proc, self._executor, self.fetcher.cache))
 
     def _build(self, keys: Mapping[str, Mapping[int, str]]) -> dict[str, Entry]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from loadstone.builders.base import Chunk
@@ -14,9 +15,11 @@ from loadstone.fetch.fetcher import Fetcher
 from loadstone.plan import Plan, redact
 from loadstone.prepare.joining import joined
 from loadstone.prepare.reading import PartReader
+from loadstone.prepare.spreading import spread
 from loadstone.store.entries import Entry, open_or_build
 from loadstone.store.files import ArrowFile
 from loadstone.store.writer import Writer
+from loadstone.tasks import Runner
 
 
 class Task(NamedTuple):
@@ -38,6 +41,8 @@ class PartBuilder(NamedTuple):
     about: Mapping[str, Any]
     rebuild: bool
     durable: bool
+    helpers: Runner | None = None
+    """The processes among which a heavy builder spreads each part."""
 
     def __call__(self, task: Task, on_rows: Callable[[int], None] = lambda _: None) -> Entry:
         return open_or_build(self.fetcher.cache, task.key, lambda: self._build(task, on_rows), self.rebuild)
@@ -67,6 +72,8 @@ class PartBuilder(NamedTuple):
     def _read(self, task: Task, on_rows: Callable[[int], None]) -> tuple[Features, list[ArrowFile]]:
         source = self.plan.sources[task.source]
         reader = PartReader(builder_class(self.plan.builder), source, task.features)
+        if self.helpers:
+            reader.builder.spread = partial(spread, self.helpers)
         chunks = _counted(reader.chunks(self.fetcher.files(source.parts[task.part].inputs), task.first_row), on_rows)
         chunks = joined(chunks)
         with Writer(self.fetcher.cache, task.key, self.durable) as writer:

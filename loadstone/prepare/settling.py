@@ -99,5 +99,8 @@ class Settler:
                 raise InterruptedError
             progress.advance(rows)
 
+        if self._build.helpers:
+            self._done |= {task.key: self._build(task, on_rows) for task in tasks}
+            return
         for task, entry in ordered_map(lambda task: (task, self._build(task, on_rows)), tasks, PARTS_AT_ONCE, stop):
             self._done[task.key] = entry

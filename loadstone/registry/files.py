@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from loadstone.builders.base import Listed
 from loadstone.errors import NotFoundError, UsageError
 from loadstone.plan import Input, Resource, is_url
 from loadstone.registry.declared import listed
@@ -23,6 +24,8 @@ class Entry(NamedTuple):
     members: list[str]
     mirrors: list[str]
     manual: str | None
+    listed: Listed | None = None
+    """What its publisher says of it, where a builder found it in a list."""
 
 
 def entries_of(source: Any) -> Iterator[Entry]:
@@ -63,7 +66,10 @@ class Locator:
     def inputs(self, entry: Entry) -> Iterator[Input]:
         for key, location in self._locate(entry).items():
             self.keys[location] = key
-            resource = self._lock.pinned(key, Resource(location, tuple(entry.mirrors)))
+            resource = Resource(location, tuple(entry.mirrors))
+            if entry.listed:
+                resource = resource._replace(digest=entry.listed.digest, size=entry.listed.size, listed=True)
+            resource = self._lock.pinned(key, resource)
             for levels in [member.split(NESTING) for member in entry.members] or [[]]:
                 yield Input(resource, tuple(levels))
 

@@ -1,9 +1,11 @@
 """Turn `latest` into a real date, which then holds until a refresh."""
 
+from loadstone.builders.lookup import builder_class
 from loadstone.errors import DataError, UsageError
-from loadstone.plan import Resource
 from loadstone.registry.configs import Choice
 from loadstone.registry.params import LATEST, Date, compact_date
+from loadstone.registry.published import folders_of, page_reader
+from loadstone.registry.template import fill
 from loadstone.store.cache import Cache
 from loadstone.store.records import key_of
 
@@ -15,23 +17,16 @@ def dated(choice: Choice, spec_path: str, cache: Cache, refresh: bool) -> Choice
             key = key_of(spec_path, config.key, config.body["builder"], config.body["files"], name, values)
             date = None if refresh else cache.read("latest", key)
             if date is None:
-                date = _newest(Choice(config, values), name, cache)
+                date = _newest(Choice(config, values), name)
                 cache.write("latest", key, date)
             values = values | {name: date}
     return Choice(config, values)
 
 
-def _newest(choice: Choice, name: str, cache: Cache) -> str:
-    from loadstone.builders.lookup import builder_class
-    from loadstone.fetch.fetcher import Fetcher
-
-    def read(url: str) -> bytes:
-        [fetched] = Fetcher(cache).fetch([Resource(url, revalidate=True)])
-        with open(fetched.path, "rb") as file:
-            return file.read()
-
-    builder = choice.config.body["builder"]
-    date = builder_class(builder).latest_date(choice.values, read)
+def _newest(choice: Choice, name: str) -> str:
+    config, values = choice
+    builder, folders = config.body["builder"], folders_of(fill(config.body["files"], config.variables(values)))
+    date = builder_class(builder).latest_date(values, page_reader(next(folders, None)))
     if date is None:
         raise UsageError(f"The builder {builder} knows of no latest {name}. Give one, as {name}='YYYYMMDD'.")
     if compact := compact_date(date):

@@ -78,6 +78,20 @@ class Date(Param):
         return super().variables(value) | {f"{self.name}.{field}": text for field, text in fields.items()}
 
 
+class Language(Param):
+    """One of the choices, or any other well-formed code."""
+
+    def __init__(self, name: str, declared: Mapping[str, Any]) -> None:
+        super().__init__(name, declared)
+        self.is_open = True
+
+    def canonical(self, text: str) -> str | None:
+        return text if re.fullmatch(r"[a-z]{2,3}(-[a-z]{1,12}){0,3}", text) else super().canonical(text)
+
+    def complaint(self, text: str) -> str:
+        return f"{brief(text)} is no language code. {suggest(text, self.spellings())}"
+
+
 class Pair(Param):
     """Two languages in either order: one of the listed pairs, or any two of the listed languages."""
 
@@ -121,7 +135,7 @@ class Pair(Param):
 
 
 def params_of(config: Mapping[str, Any]) -> dict[str, Param]:
-    kinds = {"choice": Param, "date": Date, "language_pair": Pair}
+    kinds = {"choice": Param, "date": Date, "language": Language, "language_pair": Pair}
     return {name: kinds[param.get("type", "choice")](name, param) for name, param in config.get("params", {}).items()}
 
 

@@ -201,7 +201,7 @@ def _samples(config: Config) -> Iterator[dict[str, str]]:
     for name, param in config.params.items():
         # Where any two languages make a pair, the first few pairs hold them all.
         values = param.values()[: len(param.declared.get("languages", ())) or None]
-        choices[name] = ["20000101"] if param.is_open else values
+        choices[name] = ["20000101"] if param.is_open and "choices" not in param.declared else values
     for index in range(max(map(len, choices.values()), default=1)):
         yield config.variables({name: values[index % len(values)] for name, values in choices.items()})
 

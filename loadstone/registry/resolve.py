@@ -11,6 +11,7 @@ from loadstone.registry.declared import column_rules, declared_features
 from loadstone.registry.files import Entry, Locator, entries_of, lock_key
 from loadstone.registry.latest import dated
 from loadstone.registry.lock import Lock, total
+from loadstone.registry.published import folders_of, published
 from loadstone.registry.spec import Spec, open_spec
 from loadstone.registry.template import TEMPLATED, fill
 from loadstone.splits import count_rows, parse_split
@@ -26,7 +27,7 @@ def resolve(
     cache: Cache,
     refresh: bool = False,
 ) -> Plan:
-    """The Plan for a spec's name or path. `refresh` asks again what `latest` is."""
+    """The Plan for a spec's name or path. `refresh` asks again what `latest` is, and what a publisher lists."""
     request = Request.of(open_spec(path, cache), path, config, params, cache, refresh)
     lock = Lock.read(request.spec.lock_path)
     return request.plan(lock, request.locator(lock, data_dir))
@@ -43,7 +44,10 @@ def describe(path: str, config: str | None = None, params: Mapping[str, Any] = {
     if config is None and not params:
         usual = next((each for each in spec.configs if each.key == spec.default), spec.configs[0])
         firsts = {name: param.values()[0] for name, param in usual.params.items() if param.default is None}
-        request = Request.chosen(spec, dated(Choice(usual, usual.completed(firsts)), spec.path, cache, refresh=False))
+        choice = Choice(usual, usual.completed(firsts))
+        # No publisher is asked about a config that nobody chose.
+        is_listed = any(folders_of(usual.body["files"]))
+        request = Request.chosen(spec, choice) if is_listed else Request.current(spec, choice, cache, refresh=False)
     else:
         request = Request.of(spec, path, config, params, cache)
     return request.describe(Lock.read(spec.lock_path))
@@ -56,13 +60,22 @@ class Request(NamedTuple):
     name: str
     values: dict[str, str]
     body: dict[str, Any]
+    published: Mapping[str, list[Entry]] = {}
+    """The files in each folder that the builder lists."""
 
     @classmethod
     def of(
         cls, spec: Spec, path: str, config: str | None, params: Mapping[str, Any], cache: Cache, refresh: bool = False
     ) -> "Request":
-        choice = choose(spec.configs, spec.default, path, config, params)
-        return cls.chosen(spec, dated(choice, spec.path, cache, refresh))
+        return cls.current(spec, choose(spec.configs, spec.default, path, config, params), cache, refresh)
+
+    @classmethod
+    def current(cls, spec: Spec, choice: Choice, cache: Cache, refresh: bool) -> "Request":
+        """With what only the publisher can tell: the latest date, and the files in a folder."""
+        request = cls.chosen(spec, dated(choice, spec.path, cache, refresh))
+        builder, folders = request.body["builder"], folders_of(request.body["files"])
+        found = {folder.url: published(folder, builder, request.values, cache, refresh) for folder in folders}
+        return request._replace(published=found)
 
     @classmethod
     def chosen(cls, spec: Spec, choice: Choice) -> "Request":
@@ -76,7 +89,14 @@ class Request(NamedTuple):
 
     @property
     def entries(self) -> list[Entry]:
-        return [entry for source in self.body["files"].values() for entry in entries_of(source)]
+        return [entry for source in self.body["files"].values() for entry in self._entries_of(source)]
+
+    def _entries_of(self, source: Any) -> list[Entry]:
+        return [
+            each._replace(members=entry.members)
+            for entry in entries_of(source)
+            for each in self.published.get(entry.url, [entry])
+        ]
 
     @property
     def has_manual_files(self) -> bool:
@@ -105,7 +125,7 @@ class Request(NamedTuple):
     def _source_of(self, name: str, lock: Lock, locator: Locator) -> Source:
         declared = self.body["files"][name]
         own = declared if isinstance(declared, dict) else {}
-        inputs = [item for entry in entries_of(declared) for item in locator.inputs(entry)]
+        inputs = [item for entry in self._entries_of(declared) for item in locator.inputs(entry)]
         groups: list[tuple[Input, ...]] = [tuple(inputs)] if self.body["together"] else [(item,) for item in inputs]
         rows = lock.rows_of(self.name, name)
         counts = rows if isinstance(rows, list) else [rows] if len(groups) == 1 else [None] * len(groups)
