@@ -1,7 +1,7 @@
 """Cold loads of image folders and WebDataset tars, and reading their rows.
 
 `datasets` keeps only the paths of a folder's files, where Loadstone hashes and copies them. Its sounds need FFmpeg, so
-none are timed. Decoding a photograph is all Pillow's work in both libraries, so that case has no target.
+none are timed. Decoding is nearly all Pillow's work, so its time alone is shown too.
 """
 
 import io
@@ -98,7 +98,9 @@ def _decoding(name: str, count: int, side: int, target: float | None) -> Case:
         rows = dataset(library)
         return [rows[at]["image"].getpixel((5, 5)) for at in range(count)]
 
-    runs = {key: partial(read, library) for key, library in LIBRARIES.items()}
+    runs: dict[str, Callable[[], Any]] = {key: partial(read, library) for key, library in LIBRARIES.items()}
+    files = [_jpegs(side)[at % 50] for at in range(count)]
+    runs["Pillow alone"] = lambda: [PIL.Image.open(io.BytesIO(file)).getpixel((5, 5)) for file in files]
     return Case(f"decode {name}", runs, target, before=lambda: list(map(dataset, LIBRARIES.values())), per=count)
 
 

@@ -11,7 +11,7 @@ from loadstone.errors import DataError, LimitError, NotFoundError, suggest
 from loadstone.fetch.compression import Budget, codec_of, decompressing
 from loadstone.fetch.file import File
 from loadstone.fetch.identity import is_web_page
-from loadstone.fetch.streams import ReadAt, Replay, Window, buffered, read_file_at
+from loadstone.fetch.streams import ReadAt, Replay, Window, buffered, file_reader
 
 if TYPE_CHECKING:
     from loadstone.fetch.members import Member
@@ -64,7 +64,7 @@ class _Walk:
         read_at: ReadAt = replay.read_at
         size: Callable[[], int] = replay.size
         if file.local_path:
-            read_at, size = partial(read_file_at, file.local_path), partial(os.path.getsize, file.local_path)
+            read_at, size = file_reader(file.local_path), partial(os.path.getsize, file.local_path)
         if kind == "tar":
             members = tar_members(file.name, read_at, size, self._budget)
         else:

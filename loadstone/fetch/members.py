@@ -1,5 +1,6 @@
 """List the files in a zip or tar. Nothing is ever extracted, so a member's name is only a name."""
 
+import io
 import os
 import re
 import tarfile
@@ -7,10 +8,12 @@ import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
+from zlib import adler32
 
 from loadstone.errors import DataError, LimitError, LoadstoneError
 from loadstone.fetch.compression import Budget, damaged, explained
 from loadstone.fetch.streams import (
+    BUFFER_BYTES,
     Blocks,
     BlockStream,
     Opener,
@@ -24,6 +27,8 @@ from loadstone.fetch.streams import (
 
 MAX_TAR_HEADER_BYTES = 1 << 20
 _ENCRYPTED = 0x1
+# The name, size and checksum in the header of a regular file whose name has no prefix.
+_PLAIN_FILE = re.compile(rb"(?s)(.{100}).{24}([0-7]{11})[\0 ].{12}([0-7]{6})\0 0.{100}ustar.{83}\0.{166}")
 
 
 class Member(NamedTuple):
@@ -33,7 +38,7 @@ class Member(NamedTuple):
 
 
 def plain_path(path: str) -> str:
-    return re.sub(r"^(?:\.?/)+", "", path)
+    return re.sub(r"^(?:\.?/)+", "", path) if path.startswith((".", "/")) else path
 
 
 def open_zip(name: str, stream: BinaryIO) -> zipfile.ZipFile:
@@ -94,8 +99,7 @@ def tar_members(name: str, read_at: ReadAt, size: Callable[[], int], budget: Bud
         headers.seek(start, os.SEEK_SET)
         try:
             archive: Any = tarfile.TarFile(fileobj=headers)
-            while entry := archive.next():
-                archive.members.clear()
+            for entry in _entries(archive, read_at):
                 if entry.issparse():
                     raise DataError(f"{name} holds the sparse file {entry.name!r}. Unpack the archive first.")
                 if entry.size < 0:
@@ -116,6 +120,27 @@ def tar_members(name: str, read_at: ReadAt, size: Callable[[], int], budget: Bud
         start = _next_archive(name, read_at, archive.offset)
 
 
+def _entries(archive: Any, read_at: ReadAt) -> Iterator[tarfile.TarInfo]:
+    """Plain files are parsed here, in a fifth of the time. `tarfile` has the rest, and all that is damaged."""
+    entry = archive.next()
+    while entry:
+        archive.members.clear()
+        yield entry
+        header = bytes(read_at(archive.offset, tarfile.BLOCKSIZE))
+        if (plain := _PLAIN_FILE.match(header)) and int(plain[3], 8) == _checksum(header) and not archive.pax_headers:
+            entry = tarfile.TarInfo(plain[1].partition(b"\0")[0].decode(archive.encoding, archive.errors))
+            entry.size, entry.offset_data = int(plain[2], 8), archive.offset + tarfile.BLOCKSIZE
+            archive.offset = entry.offset_data + entry.size + -entry.size % tarfile.BLOCKSIZE
+        else:
+            entry = archive.next()
+
+
+def _checksum(header: bytes) -> int:
+    # The low half of Adler-32 is 1 plus the sum of the bytes, as long as there are at most 256.
+    halves = (adler32(header[:148] + b" " * 8 + header[156:256]) & 0xFFFF) + (adler32(header[256:]) & 0xFFFF)
+    return halves - 2
+
+
 def _next_archive(name: str, read_at: ReadAt, offset: int) -> int | None:
     """Where a concatenated archive starts. `tarfile` takes a cut or a damaged header for the end, so check that."""
     zeros = 0
@@ -131,6 +156,9 @@ def _next_archive(name: str, read_at: ReadAt, offset: int) -> int | None:
 
 
 def _open_slice(name: str, read_at: ReadAt, start: int, size: int) -> BinaryIO:
+    if size <= BUFFER_BYTES and len(whole := read_at(start, size)) == size:
+        return io.BytesIO(whole)
+
     def read_slice(offset: int, count: int) -> bytes | memoryview:
         if offset >= size:
             return b""

@@ -189,11 +189,22 @@ class Replay:
             self._cursors = []
 
 
-def read_file_at(path: str, offset: int, count: int) -> bytes:
+def file_reader(path: str) -> ReadAt:
     """Holds no descriptor between reads, however many archives have members waiting to be opened."""
-    with open(path, "rb", buffering=0) as file:
-        file.seek(offset)
-        return file.read(count)
+    last = (0, memoryview(b""))
+
+    def read_at(offset: int, count: int) -> memoryview:
+        nonlocal last
+        start, block = last
+        if not start <= offset <= start + len(block) - count:
+            with open(path, "rb", buffering=0) as file:
+                start = file.seek(offset)
+                block = memoryview(file.read(max(count, 2 * BUFFER_BYTES)))
+            if count <= BUFFER_BYTES:
+                last = (start, block)
+        return block[offset - start : offset - start + count]
+
+    return read_at
 
 
 def tail_of(read_at: ReadAt, offset: int) -> Iterator[bytes]:

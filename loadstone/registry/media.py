@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from loadstone.builders.media_names import folder_name, key_and_field, metadata_format
+from loadstone.builders.media_names import key_and_field, metadata_format
 from loadstone.errors import NotFoundError, UsageError
 from loadstone.plan import redact
 from loadstone.registry import discovery
@@ -54,6 +54,13 @@ def _full_name(entry: Entry) -> str:
     return "/".join([redact(entry.resource.location), *entry.member])
 
 
+def _classes(folders: list[str]) -> list[str]:
+    """Not those that hold a split, such as `train2017`. Beside `invalid`, though, `valid` is a class."""
+    split_like = {folder for folder in folders if discovery.keyword_split(posixpath.basename(folder))}
+    parents = set(map(posixpath.dirname, folders))
+    return [folder for folder in folders if folder not in parents] if len(split_like) < len(folders) else []
+
+
 def _labels(media: Mapping[str, list[Entry]], forced: bool) -> list[str]:
     """The names of the files' folders, if there are several and each split has them at one depth."""
     labels: set[str] = set()
@@ -63,8 +70,8 @@ def _labels(media: Mapping[str, list[Entry]], forced: bool) -> list[str]:
         if not found:  # Files that were named one by one.
             folders = list({posixpath.dirname(entry.resource.location) for entry in entries})
             folders *= forced or len(folders) > 1
-        folders = [folder for folder in folders if folder_name(f"{folder}/").lower() not in discovery.KEYWORDS]
+        folders = _classes(folders)
         if len({folder.count("/") for folder in folders}) > 1 and not forced:
             return []
-        labels.update(folder_name(f"{folder}/") for folder in folders)
+        labels.update(map(posixpath.basename, folders))
     return sorted(labels) if forced or len(labels) > 1 else []

@@ -53,6 +53,8 @@ def test_labels_and_splits_come_from_folders(tmp_path, way, streaming):
         (["a.png", "a.bmp", "dev_1.png"], {}, {"train": [(1,), (0,), (2,)]}),
         (["train/a.png", "test/a.png"], {}, {"train": [(0,)], "test": [(1,)]}),
         (["train/a/1.png", "train/b/1.png", "test/1.png"], {}, {"train": [(0, 0), (1, 1)], "test": [(2, None)]}),
+        (["train2017/a.png", "val2017/a.png"], {}, {"train": [(0,)], "validation": [(1,)]}),
+        (["train/invalid/a.png", "train/valid/a.png"], {}, {"train": [(0, 0), (1, 1)]}),
         (["cat/1.png", "test tube/1.png"], {}, {"train": [(0, 0), (1, 1)]}),
         (["1/a.png", "10/a.png", "2/a.png"], {}, {"train": [(0, 0), (1, 1), (2, 2)]}),
         (["a/1.png", "b/c/1.png"], {}, {"train": [(0,), (1,)]}),
@@ -100,7 +102,7 @@ def _parquet(records):
 
 RECORDS = [{"file_name": "b/é.png", "n": 5}, {"file_name": "./a/1.png", "n": 6}, {"file_name": "a\\1.png", "n": 7}]
 TABLES = {
-    "metadata.csv": "\ufeffFile_Name;n\r\n" + "".join(f"{each['file_name']};{each['n']}\r\n" for each in RECORDS),
+    "metadata.csv": "\ufeffFile Name;n\r\n" + "".join(f"{each['file_name']};{each['n']}\r\n" for each in RECORDS),
     "metadata.jsonl": json_lines(*RECORDS),
     "metadata.json": json.dumps(RECORDS),
     "metadata.parquet": _parquet(RECORDS),
@@ -149,6 +151,7 @@ def test_a_file_that_the_metadata_lacks_is_named(tmp_path):
     [
         ({"metadata.csv": "file_name,n\none.png,1\non.png,2\n"}, r"line 3: 'on.png' is not among.*'one.png'"),
         ({"metadata.csv": "file_name,n\n../outside.png,1\n"}, "is not among"),
+        ({"metadata.csv": "file_name,n\n"}, "has no rows"),
         ({"metadata.csv": "name,n\none.png,1\n"}, "needs a column 'file_name'"),
         ({"metadata.csv": "file_name,image\none.png,1\n"}, "has a column 'image'"),
         ({"metadata.csv": "file_name,n\none.png,1\n", "metadata.jsonl": "{}"}, "same folder"),

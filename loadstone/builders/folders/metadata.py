@@ -52,8 +52,12 @@ class Described:
             if (first := by_folder.setdefault(posixpath.dirname(file.name), file)) is not file:
                 raise DataError(f"{first.name} and {file.name} describe the same folder. Keep one of them.")
             reader = builder_class(metadata_format(file.path) or "")({}, self._wanted())
-            for chunk in reader.read([file]):
-                yield from self._with_media(self._typed(chunk, reader))
+            rows = 0
+            for chunk in filter(lambda chunk: chunk.table.num_rows, reader.read([file])):
+                rows += chunk.table.num_rows
+                yield from self._with_media(self._typed(_with_usual_name(chunk), reader))
+            if not rows:
+                raise DataError(f"{file.name} has no rows. To ignore it, pass drop_metadata=True.")
         if self._unnamed:
             warnings.warn(f"Left out {some(self._unnamed)} (not named in a metadata file).", stacklevel=2)
 
@@ -75,8 +79,6 @@ class Described:
 
     def _with_media(self, chunk: Chunk) -> Iterator[Chunk]:
         columns = {name: found for name in chunk.table.column_names if (found := _FILE_COLUMN.fullmatch(name.strip()))}
-        if not chunk.table.num_rows:
-            return
         if not columns:
             raise DataError(
                 f"{chunk.file.name} needs a column 'file_name' with the path of each row's file, but has "
@@ -136,6 +138,15 @@ class Described:
         locate = chunk.locate
         place = locate and (lambda row, column: locate(rows[row], column))
         return Chunk(pa.table(named), chunk.file, place, features, [path or "" for path in paths])
+
+
+def _with_usual_name(chunk: Chunk) -> Chunk:
+    """`File Name` and `filename` stand for `file_name`, where no column is named as that is."""
+    names = chunk.table.column_names
+    loose = [name for name in names if re.fullmatch(r"\s*file[ -]?name\s*", name, re.IGNORECASE)]
+    if not loose or any(_FILE_COLUMN.fullmatch(name.strip()) for name in names):
+        return chunk
+    return chunk._replace(table=chunk.table.rename_columns({loose[0]: "file_name"}))
 
 
 def _batches(rows: list[int], cells: Mapping[str, list[Cell]]) -> Iterator[tuple[list[int], dict[str, list[Any]]]]:

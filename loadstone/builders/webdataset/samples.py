@@ -44,7 +44,8 @@ def chunks_of_members(files: Iterable[File], wanted: Mapping[str, Feature] | Non
 
 def _samples(files: Iterable[File]) -> Iterator[tuple[File, dict[str, Any], int]]:
     """The first file of each sample, its row, and its size."""
-    first, row, size = None, {}, 0
+    first, size = None, 0
+    row: dict[str, Any] = {}
     current: tuple[int, str, str] = (-1, "", "")
     seen: set[str] = set()
     for file in files:
