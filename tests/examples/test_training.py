@@ -23,8 +23,10 @@ def run(example, *arguments):
 def tiny_bert(bert_tokenizer, tmp_path):
     from transformers import BertConfig, BertModel
 
-    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 1}
-    BertModel(BertConfig(vocab_size=len(bert_tokenizer), **sizes)).save_pretrained(tmp_path / "bert")
+    sizes = {"hidden_size": 64, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 1}
+    BertModel(BertConfig(vocab_size=len(bert_tokenizer), initializer_range=0.1, **sizes)).save_pretrained(
+        tmp_path / "bert"
+    )
     bert_tokenizer.save_pretrained(tmp_path / "bert")
     return tmp_path / "bert"
 
@@ -32,8 +34,8 @@ def tiny_bert(bert_tokenizer, tmp_path):
 @pytest.mark.filterwarnings("ignore:.*pin_memory")
 @pytest.mark.parametrize("mode", [[], ["--streaming"]], ids=["cached", "streaming"])
 def test_the_trainer_learns_banking77(mirror, tiny_bert, tmp_path, mode):
-    options = ["--model", tiny_bert, "--output", tmp_path / "out", "--steps", 600, "--learning-rate", 0.003, *mode]
-    assert run("finetune_banking77.py", *options)["eval_accuracy"] > 10 / 77
+    options = ["--model", tiny_bert, "--output", tmp_path / "out", "--steps", 400, "--learning-rate", 0.003, *mode]
+    assert run("finetune_banking77.py", *options)["eval_accuracy"] > 0.3  # Guessing gets 0.013.
 
 
 def test_sentence_pairs_are_labelled_truly(mirror, pretrained, bert_tokenizer, tmp_path):
