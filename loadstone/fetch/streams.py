@@ -197,9 +197,11 @@ def file_reader(path: str) -> ReadAt:
         nonlocal last
         start, block = last
         if not start <= offset <= start + len(block) - count:
+            # Blocks grow while the reads go on in order.
+            ahead = min(2 * len(block), BLOCK_BYTES) if 0 <= offset - start <= len(block) + BUFFER_BYTES else 0
             with open(path, "rb", buffering=0) as file:
                 start = file.seek(offset)
-                block = memoryview(file.read(max(count, 2 * BUFFER_BYTES)))
+                block = memoryview(file.read(max(count, ahead, BUFFER_BYTES)))
             if count <= BUFFER_BYTES:
                 last = (start, block)
         return block[offset - start : offset - start + count]

@@ -165,3 +165,11 @@ def test_bad_metadata(tmp_path, files, message):
 def test_labels_that_cannot_be_had(tmp_path):
     with pytest.raises(UsageError, match="a folder for each class"):
         load_dataset(write_files(tmp_path, {"train/1.png": picture(1)}), drop_labels=False)
+
+
+def test_timit_says_how_to_get_it_and_what_a_copy_lacks(tmp_path):
+    with pytest.raises(UsageError, match=r"(?s)LDC93S1.*data_dir="):
+        load_dataset("timit_asr")
+    folder = write_files(tmp_path, {f"{split}/DR1/FCJF0/SA1.WAV": wav([1]) for split in ("TRAIN", "TEST")})
+    with pytest.raises(DataError, match=r"no SA1\.TXT beside it"):
+        load_dataset("timit_asr", data_dir=folder)
