@@ -41,7 +41,7 @@ def to_rows(tables: Iterable[pa.Table], features: Mapping[str, Feature]) -> Iter
             return
         step = max(1, min(CONVERT_ROWS, CONVERT_BYTES * length // (batch.nbytes + 1)))
         for start in range(0, length, step):
-            columns = [array.slice(start, step).to_pylist() for array in arrays]
+            columns = [to_pylist(array.slice(start, step)) for array in arrays]
             yield zip_rows(features, map(_decoded, columns, decoders))
 
     return chain.from_iterable(run for table in tables for batch in table.to_batches() for run in runs(batch))
