@@ -44,7 +44,7 @@ class DatasetInfo:
     @property
     def download_size(self) -> int | None:
         sizes = [file["num_bytes"] for file in self.download_checksums.values()]
-        return None if None in sizes else sum(sizes)
+        return None if None in sizes or not sizes else sum(sizes)
 
 
 def _of_info(name: str) -> Any:

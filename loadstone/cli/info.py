@@ -68,7 +68,7 @@ def _echo_info(info: DatasetInfo, configs: list[str]) -> None:
         "hidden": "; ".join(f"{name} withholds {' and '.join(columns)}" for name, columns in info.hidden.items()),
         "configs": ", ".join(configs[:CONFIGS_SHOWN]) + rest if len(configs) > 1 else "",
         "config": info.config_name,
-        "files": f"{counted(len(files), 'file')}, {byte_size(info.download_size)}, {locked:,} locked",
+        "files": f"{counted(len(files), 'file')}, {byte_size(info.download_size)}, {locked:,} locked" if files else "",
     }
     echo(f"{info.dataset_name} {info.version}", *wrap(info.description, 100), "")
     echo_table(fact for fact in facts.items() if fact[1])

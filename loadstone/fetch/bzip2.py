@@ -3,10 +3,10 @@
 import bz2
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
-from loadstone.fetch.streams import Blocks
+from loadstone.fetch.streams import BLOCK_BYTES, Blocks
 from loadstone.threads import ordered_map
 
 _BLOCK, _END = 0x314159265359, 0x177245385090
@@ -35,8 +35,9 @@ class _Span(NamedTuple):
 def decompress_on_threads(source: Blocks) -> Blocks:
     blocks = _checked_blocks(_spans(source))
     # The first alone, so that a glance at the head costs little.
-    yield from map(_decompressed, islice(blocks, 1))
-    yield from ordered_map(_decompressed, blocks)
+    for data in chain(map(_decompressed, islice(blocks, 1)), ordered_map(_decompressed, blocks)):
+        # A block of repeated bytes can expand to 45 MB, and readers keep several of ours ahead.
+        yield from (data[at : at + BLOCK_BYTES] for at in range(0, len(data), BLOCK_BYTES))
 
 
 def _spans(source: Blocks) -> Iterator[_Span]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
 from typing import Any, NamedTuple
 
 from loadstone.builders.base import Chunk
@@ -15,7 +14,7 @@ from loadstone.fetch.fetcher import Fetcher
 from loadstone.plan import Plan, redact
 from loadstone.prepare.joining import joined
 from loadstone.prepare.reading import PartReader
-from loadstone.prepare.spreading import spread
+from loadstone.prepare.spreading import spreading
 from loadstone.store.entries import Entry, open_or_build
 from loadstone.store.files import ArrowFile
 from loadstone.store.writer import Writer
@@ -72,11 +71,9 @@ class PartBuilder(NamedTuple):
     def _read(self, task: Task, on_rows: Callable[[int], None]) -> tuple[Features, list[ArrowFile]]:
         source = self.plan.sources[task.source]
         reader = PartReader(builder_class(self.plan.builder), source, task.features)
-        if self.helpers:
-            reader.builder.spread = partial(spread, self.helpers)
         chunks = _counted(reader.chunks(self.fetcher.files(source.parts[task.part].inputs), task.first_row), on_rows)
         chunks = joined(chunks)
-        with Writer(self.fetcher.cache, task.key, self.durable) as writer:
+        with spreading(reader.builder, self.helpers), Writer(self.fetcher.cache, task.key, self.durable) as writer:
             if task.features is not None:
                 for chunk in chunks:
                     writer.write(reader.convert(chunk, task.features), task.features)

@@ -1,21 +1,30 @@
 """Spread the slow Python of one part over processes."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from itertools import islice
 from typing import TypeVar
 
+from loadstone.builders.base import Builder
 from loadstone.tasks import Runner
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-# A small file, or a glance at the head of a large one, is done before processes would have started.
+# A small file is done before processes would have started.
 TASKS_DONE_HERE = 4
 
 
-def spread(runner: Runner, job: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
-    """`map`, with its results in order."""
+@contextmanager
+def spreading(builder: Builder, runner: Runner | None) -> Iterator[None]:
+    """Lend processes to a builder. They end with the block, also where a traceback keeps its generators alive."""
+    with ExitStack() as stack:
+        if runner:
+            builder.spread = lambda job, tasks: stack.enter_context(closing(_in_order(runner, job, tasks)))
+        yield
+
+
+def _in_order(runner: Runner, job: Callable[[T], R], tasks: Iterable[T]) -> Generator[R, None, None]:
     tasks = iter(tasks)
     yield from map(job, islice(tasks, TASKS_DONE_HERE))
     early: dict[int, R] = {}

@@ -1,6 +1,7 @@
 """Dumps as files, and the text of their articles."""
 
 import bz2
+import multiprocessing
 import os
 import random
 import re
@@ -32,6 +33,7 @@ TEXTS = {
     "a{{b|{{c|{{{1}}}}}|d=\n{|\n|e\n|}\n}}f": "af",
     "Ada ({{IPA|x}}; 1815) wrote ({{lang|y}}), and ''{{z}}'' more {{cn}}. f()": "Ada (1815) wrote, and more. f()",
     'a<ref name="x/y">{{cite|b}}</ref><ref name=x /><REF>}}</ref >c<references/>': "ac",
+    "{{As of|2015}}, it grew.\n* {{site}} – a list\n* {{cite}}.\n{{a}}.NET": "it grew.\na list\n.NET",
     "a<!-- {{ <ref> -->b\n<!-- c -->\nd<!-- never closed": "ab\nd",
     "a\n{| class=x\n|b\n{|\n|c\n|}\n|d\n|}\ne<table><tr><td>f</td></tr></table>": "a\n\ne",
     "a\n{{start}}\n|-\n! b\n| c\n|}\nd\n{| x\n|-\n|e\n{{end}}\n!Kung people": "a\n\nd\n\n!Kung people",
@@ -105,10 +107,10 @@ def test_the_samples_give_every_article_and_no_residue(shared, language):
 
 def _by_a_parser(article):
     code = mwparserfromhell.parse(article.findtext("{*}revision/{*}text"), skip_style_tags=True)
-    for node in code.filter(recursive=False):
+    for at, node in enumerate(code.nodes):
         title = str(getattr(node, "title", "")) if isinstance(node, mwparserfromhell.nodes.Wikilink) else ""
         if str(getattr(node, "tag", "")) in ("ref", "table") or re.match("File:|Image:|Файл:|Картинка:", title):
-            code.nodes.remove(node)
+            code.nodes[at] = mwparserfromhell.nodes.Text("")
         elif re.match("Category:|Категория:", title):
             node.text = title.partition(":")[2]
     return code.strip_code()
@@ -123,6 +125,7 @@ PAGES = [
     page(6, "History", "new").replace("<id>9001</id>", "<timestamp>2020</timestamp>").replace(
         "</page>", "<revision><timestamp>2010</timestamp><text>old</text></revision></page>"
     ),
+    page(7, "Unmarked redirect", "#REDIRECT [[A]]"),
 ]  # fmt: skip
 FORMS = {
     "plain": lambda: document(*PAGES).encode(),
@@ -147,7 +150,7 @@ def test_only_articles_with_text_are_rows(tmp_path, form):
         (document(*PAGES)[:-40], "is cut short"),
         (document(*PAGES).removesuffix("</mediawiki>\n"), "is cut short"),
         (document(*PAGES).replace("<title>Empty", "<title>&"), "line 52: the XML is broken"),
-        (document(*PAGES) * 2, "line 72: the XML is broken"),
+        (document(*PAGES) * 2, "line 82: the XML is broken"),
         (document(*PAGES).replace("<ns>0</ns>", ""), "'A/b c.*lacks its <title>, <ns>"),
         (document(*PAGES).replace("base>", "other>"), "Give url_prefix"),
         ("id,text\n1,a\n", "not a MediaWiki XML dump"),
@@ -176,6 +179,20 @@ def test_one_file_is_spread_over_processes_unless_told_otherwise(many_pieces):
             dataset = load(many_pieces, download_mode="reuse_cache_if_exists", **options)
             assert list(dataset["id"]) == [str(at) for at in range(1, 1001)]
             assert (set(dataset["text"]) != {str(os.getpid())}) == spread
+
+
+def test_an_interrupt_ends_the_workers(many_pieces, monkeypatch):
+    others = set(multiprocessing.active_children())
+
+    def interrupt_once_they_run(*_):
+        if set(multiprocessing.active_children()) - others:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("loadstone.progress.Progress.advance", interrupt_once_they_run)
+    with pytest.raises(KeyboardInterrupt) as kept:
+        load(many_pieces)
+    assert kept.tb
+    assert set(multiprocessing.active_children()) <= others
 
 
 def test_a_worker_that_dies_is_reported(many_pieces, monkeypatch):

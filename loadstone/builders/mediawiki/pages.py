@@ -16,6 +16,7 @@ from loadstone.fetch.file import File
 
 PIECE_BYTES = 1 << 20
 _PAGE_END, _END = b"</page>", b"</mediawiki>"
+_REDIRECT = re.compile(r"(?i)\s*+#redirect[\s:]*+\[\[")
 
 
 class Wiki(NamedTuple):
@@ -61,7 +62,8 @@ def articles(wiki: Wiki, piece: Piece) -> list[tuple[str, str, str, str]]:
         if namespace == "0" and page.find("redirect") is None:
             revisions = page.findall("revision")
             newest = max(reversed(revisions), key=lambda each: each.findtext("timestamp", ""), default=page)
-            if text := plain_text(newest.findtext("text", ""), wiki.links):
+            wikitext = newest.findtext("text", "")
+            if not _REDIRECT.match(wikitext) and (text := plain_text(wikitext, wiki.links)):
                 rows.append((number, f"{wiki.url_prefix}{quote(title)}", title, text))
     return rows
 

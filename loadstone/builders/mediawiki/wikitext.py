@@ -51,6 +51,7 @@ _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]
 
 _FILLER = rf"[ ,;:，；、{GAP}]*+"
 _MENDS = [
+    (re.compile(rf"^ *+{GAP}[ {GAP}]*+[,.;:–—] "), ""),
     (re.compile(rf"[(（] *+{GAP}{_FILLER}[)）]"), GAP),
     (re.compile(rf"([(（]) *+{GAP}{_FILLER}"), r"\1"),
     (re.compile(rf"[,;] {GAP}[ {GAP}]*+(?=[,;)])"), ""),
@@ -131,7 +132,7 @@ def _lines(text: str) -> Iterator[str]:
             yield _tidy(bare.lstrip("-"))
         elif bare[0] == "=" == bare[-1]:
             yield "\n" + _tidy(bare.strip("="))
-        elif line := _tidy(bare.lstrip(f"*#:; {GAP}") if bare[0] in "*#:;" else line):
+        elif line := _tidy(bare.lstrip("*#:; ") if bare[0] in "*#:;" else line):
             yield line
 
 
