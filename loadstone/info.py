@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +42,15 @@ class DatasetInfo:
     verified: bool = True
     """False when rows were kept from a file that was not read to its end, and so could not be checked."""
 
+    def copy(self) -> DatasetInfo:
+        return deepcopy(self)
+
+    @property
+    def dataset_size(self) -> int | None:
+        """The bytes of all splits in the cache, if all are known."""
+        sizes = [split.num_bytes for split in self.splits.values()]
+        return None if None in sizes or not sizes else sum(filter(None, sizes))
+
     @property
     def download_size(self) -> int | None:
         sizes = [file["num_bytes"] for file in self.download_checksums.values()]
@@ -62,4 +72,5 @@ class Card:
     builder_name = _of_info("builder_name")
     config_name = _of_info("config_name")
     download_checksums = _of_info("download_checksums")
+    dataset_size = _of_info("dataset_size")
     download_size = _of_info("download_size")

@@ -26,6 +26,14 @@ def are_progress_bars_disabled() -> bool:
     return not _enabled
 
 
+def is_progress_bar_enabled() -> bool:
+    """Whether progress bars are shown."""
+    return _enabled
+
+
+disable_progress_bar, enable_progress_bar = disable_progress_bars, enable_progress_bars
+
+
 class Progress:
     """One bar, which any thread may advance. A `unit` of "B" counts bytes."""
 

@@ -153,6 +153,11 @@ class DatasetDict(SplitDict[Dataset], SavingSplits):
         return DatasetDict({name: split._class_encoded(column, include_nulls, values) for name, split in self.items()})
 
     @property
+    def data(self) -> dict[str, Any]:
+        """The rows of each split, as an Arrow table."""
+        return self._of_each("data")
+
+    @property
     def num_rows(self) -> dict[str, int]:
         """The number of rows in each split."""
         return self._of_each("num_rows")

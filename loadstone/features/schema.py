@@ -48,6 +48,16 @@ class Features(dict[str, Any]):
         """The Arrow schema, with what Arrow's types cannot tell (such as label names) in its metadata."""
         return pa.schema(self.type, {METADATA_KEY: json.dumps({"info": {"features": self.to_dict()}})})
 
+    def encode_batch(self, batch: Mapping[str, Any]) -> dict[str, list[Any]]:
+        """A dict of lists as it would be stored: with indices for the names of labels, for example."""
+        from loadstone.features.convert import encode
+
+        return {name: encode(list(values), self[name]).to_pylist() for name, values in batch.items()}
+
+    def encode_example(self, example: Mapping[str, Any]) -> dict[str, Any]:
+        """The same for one row."""
+        return {name: value for name, [value] in self.encode_batch({k: [v] for k, v in example.items()}).items()}
+
     def to_dict(self) -> dict[str, Any]:
         return {name: _to_json(feature) for name, feature in self.items()}
 

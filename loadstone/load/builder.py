@@ -46,6 +46,14 @@ class DownloadMode(StrEnum):
         return cls(name)
 
 
+class VerificationMode(StrEnum):
+    """Accepted as `verification_mode`. Whichever is given, all that can be checked is."""
+
+    ALL_CHECKS = "all_checks"
+    BASIC_CHECKS = "basic_checks"
+    NO_CHECKS = "no_checks"
+
+
 class DatasetBuilder:
     """What `load_dataset_builder` returns."""
 
@@ -57,11 +65,12 @@ class DatasetBuilder:
         download_mode: str | None = None,
         cast_to: Features | None = None,
         locked: bool = False,
+        offline: bool = False,
     ) -> None:
         """`cast_to` are a user's features, which apply to the rows that a spec's own have made."""
         self.plan, self.cache, self.info = plan, cache, plan.info
         self._storage_options, self._mode, self._cast_to = storage_options, DownloadMode.of(download_mode), cast_to
-        self._locked = locked
+        self._locked, self._offline = locked, offline
 
     @property
     def cache_dir(self) -> str:
@@ -81,7 +90,7 @@ class DatasetBuilder:
         """One split as a Dataset, a list of them as a list, or all as a DatasetDict. Only these are prepared."""
         # What is forced is done once, and not again by the next call.
         mode, self._mode = self._mode, DownloadMode.REUSE_DATASET_IF_EXISTS
-        fetcher = Fetcher(self.cache, self._storage_options, force=mode is DownloadMode.FORCE_REDOWNLOAD)
+        fetcher = Fetcher(self.cache, self._storage_options, mode is DownloadMode.FORCE_REDOWNLOAD, self._offline)
         rebuild = mode is not DownloadMode.REUSE_DATASET_IF_EXISTS or not is_caching_enabled()
         preparer = Preparer(self.plan, fetcher, rebuild, num_proc, executor)
         expressions = self._expressions(split)
@@ -100,7 +109,8 @@ class DatasetBuilder:
         from loadstone.dataset.iterable.opening import stream_of
         from loadstone.prepare.stream import SourceStream
 
-        new_fetcher = partial(Fetcher, self.cache, self._storage_options, self._mode is DownloadMode.FORCE_REDOWNLOAD)
+        force = self._mode is DownloadMode.FORCE_REDOWNLOAD
+        new_fetcher = partial(Fetcher, self.cache, self._storage_options, force, self._offline)
         reuse = self._mode is DownloadMode.REUSE_DATASET_IF_EXISTS and is_caching_enabled()
         sources = {name: SourceStream(self.plan, name, new_fetcher, reuse) for name in self.plan.sources}
         streams = [

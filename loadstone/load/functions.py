@@ -7,16 +7,18 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
+from loadstone import settings
 from loadstone.builders.lookup import BUILT_IN
 from loadstone.dataset.dataset import Dataset
 from loadstone.dataset.dictionary import DatasetDict
 from loadstone.errors import UsageError, some
 from loadstone.features import Features
 from loadstone.fetch.fetcher import Fetcher
+from loadstone.info import DatasetInfo
+from loadstone.load.access import access_of
 from loadstone.load.builder import DatasetBuilder, DownloadMode, OneSplit, Splits
 from loadstone.plan import Plan, redact
-from loadstone.registry.find import find_spec
-from loadstone.store.cache import Cache
+from loadstone.registry.find import find_spec, names_repository
 
 if TYPE_CHECKING:
     from loadstone.dataset.iterable.dataset import IterableDataset
@@ -25,9 +27,7 @@ if TYPE_CHECKING:
 Location: TypeAlias = str | os.PathLike[str]
 
 # Arguments of `datasets` that cannot change what a load returns here. Checksums are always verified.
-HARMLESS = frozenset({"verification_mode", "save_infos", "trust_remote_code", "token", "use_auth_token"})
-# Those that would, and so are accepted only as None.
-UNSUPPORTED = ("download_config", "revision")
+HARMLESS = frozenset({"verification_mode", "save_infos"})
 
 
 @overload
@@ -66,7 +66,8 @@ def load_dataset(
     """Load a dataset, downloading, verifying and preparing only what the cache lacks.
 
     Args:
-        path: A dataset's name, a spec's path, a format such as "csv", or a folder, file, glob or URL of data.
+        path: A dataset's name or `name@version`, a spec's path, a Hub repository as `owner/repo`, a format such as
+            "csv", or a folder, file, glob or URL of data.
         name: The config, such as "en-ne".
         data_dir: The folder of a manual download, or the one that `data_files` are relative to.
         data_files: A path, glob or URL, a list of them, or a mapping from splits to those.
@@ -77,7 +78,7 @@ def load_dataset(
         keep_in_memory: Copy the rows into memory, rather than mapping them.
         num_proc: The number of processes that prepare the parts.
         executor: A `concurrent.futures.Executor` or a Dask client that prepares them instead.
-        **options: `download_mode`, `locked` and `storage_options` (see `load_dataset_builder`), and a spec's
+        **options: `download_mode`, `token` and the other keywords of `load_dataset_builder`, and a spec's
             parameters or a format's options.
     """
     builder = load_dataset_builder(path, name, data_dir, data_files, cache_dir, features, **options)
@@ -102,6 +103,10 @@ def load_dataset_builder(
     download_mode: str | None = None,
     locked: bool = False,
     storage_options: Mapping[str, Any] | None = None,
+    revision: str | None = None,
+    token: str | bool | None = None,
+    trust_remote_code: bool | None = None,
+    download_config: Any = None,
     **options: Any,
 ) -> DatasetBuilder:
     """Resolve a dataset without downloading it, for its `info`. The arguments are those of `load_dataset`.
@@ -110,41 +115,77 @@ def load_dataset_builder(
         download_mode: "reuse_dataset_if_exists", "reuse_cache_if_exists" or "force_redownload".
         locked: Refuse any file whose checksum is not in a lock.
         storage_options: Settings and credentials for `s3://`, `gs://` and other fsspec URLs.
+        revision: A branch, tag or commit of a Hub repository.
+        token: The Hub token. By default the saved one, and with False none.
+        trust_remote_code: Let a spec from a remote registry run its script.
+        download_config: A `DownloadConfig`, for the arguments that are not given here.
     """
-    path, cache = os.fspath(path), Cache.at(cache_dir)
-    if refused := [option for option in UNSUPPORTED if options.pop(option, None) is not None]:
-        raise UsageError(f"Loadstone cannot honour {some(refused)} for {redact(path)}. Leave that out.")
+    path = os.fspath(path)
+    access = access_of(cache_dir, storage_options, token, download_config, options.pop("use_auth_token", None))
+    cache, storage_options, offline = access.cache, access.storage_options, access.offline
+    mode = DownloadMode.FORCE_REDOWNLOAD if access.force and not download_mode else DownloadMode.of(download_mode)
     options = {option: value for option, value in options.items() if option not in HARMLESS}
     declared = None if features is None else Features(features)
-    if _names_spec(path, data_files):
-        from loadstone.registry.resolve import resolve
+    with settings.offline_if(offline):
+        if names_repository(path):
+            from loadstone.registry.hub.plans import plan_repository
+            from loadstone.registry.hub.repository import open_repository
 
-        refresh = DownloadMode.of(download_mode) is DownloadMode.FORCE_REDOWNLOAD
-        folder = None if data_dir is None else os.fspath(data_dir)
-        plan = resolve(path, name, options, data_dir=folder, cache=cache, refresh=refresh)
-    else:
-        from loadstone.registry.data_files import plan_files
+            repository = open_repository(path, cache, revision, access.token, storage_options)
+            plan = plan_repository(repository, name, data_files, data_dir, options, declared)
+            storage_options, offline = repository.fetcher.storage_options, repository.fetcher.offline
+        elif revision is not None:
+            raise UsageError(
+                f"revision goes with a Hub repository, not with {redact(path)}. Pin a spec as name@version."
+            )
+        elif _names_spec(path, data_files):
+            from loadstone.registry.resolve import resolve
 
-        plan = plan_files(path, data_files, data_dir, options, declared, Fetcher(cache, storage_options))
-        plan.info.config_name, plan.info.features = name or plan.info.config_name, declared
+            refresh, trusted = mode is DownloadMode.FORCE_REDOWNLOAD, trust_remote_code is True
+            folder = None if data_dir is None else os.fspath(data_dir)
+            plan = resolve(path, name, options, data_dir=folder, cache=cache, refresh=refresh, trusted=trusted)
+        else:
+            from loadstone.registry.data_files import plan_files
+
+            plan = plan_files(path, data_files, data_dir, options, declared, Fetcher(cache, storage_options))
+            plan.info.config_name, plan.info.features = name or plan.info.config_name, declared
     if locked:
         _require_locks(plan)
     cast_to = None if declared is plan.features else declared
-    return DatasetBuilder(plan, cache, storage_options, download_mode, cast_to, locked)
+    return DatasetBuilder(plan, cache, storage_options, mode, cast_to, locked, offline)
 
 
 def get_dataset_config_names(path: Location, cache_dir: Location | None = None, **options: Any) -> list[str]:
     """The names of a dataset's configs."""
-    if not _names_spec(path := os.fspath(path), options.get("data_files")):
-        return [str(load_dataset_builder(path, cache_dir=cache_dir, **options).info.config_name)]
-    from loadstone.registry.resolve import config_names
+    path = os.fspath(path)
+    access = access_of(cache_dir, *map(options.get, ("storage_options", "token", "download_config", "use_auth_token")))
+    with settings.offline_if(access.offline):
+        if names_repository(path):
+            from loadstone.registry.hub.plans import configs_of
+            from loadstone.registry.hub.repository import open_repository
 
-    return config_names(path, Cache.at(cache_dir))
+            revision = options.get("revision")
+            return list(configs_of(open_repository(path, access.cache, revision, access.token, access.storage_options)))
+        if not _names_spec(path, options.get("data_files")):
+            return [str(load_dataset_builder(path, cache_dir=cache_dir, **options).info.config_name)]
+        from loadstone.registry.resolve import config_names
+
+        return config_names(path, access.cache, options.get("trust_remote_code") is True)
 
 
 def get_dataset_split_names(path: Location, config_name: str | None = None, **options: Any) -> list[str]:
     """The names of a config's splits."""
     return list(load_dataset_builder(path, config_name, **options).plan.splits)
+
+
+def get_dataset_config_info(path: Location, config_name: str | None = None, **options: Any) -> DatasetInfo:
+    """A config's card, features and splits."""
+    return load_dataset_builder(path, config_name, **options).info
+
+
+def get_dataset_infos(path: Location, **options: Any) -> dict[str, DatasetInfo]:
+    """The same for every config, by name."""
+    return {name: get_dataset_config_info(path, name, **options) for name in get_dataset_config_names(path, **options)}
 
 
 def _names_spec(path: str, data_files: Any) -> bool:
@@ -167,9 +208,8 @@ def _names_spec(path: str, data_files: Any) -> bool:
 
 
 def _require_locks(plan: Plan) -> None:
-    resources = (each.resource for source in plan.sources.values() for part in source.parts for each in part.inputs)
-    if unlocked := list(dict.fromkeys(redact(resource.location) for resource in resources if not resource.locked)):
+    if unlocked := list(dict.fromkeys(redact(resource.location) for resource in plan.resources if not resource.locked)):
         raise UsageError(
             f"locked=True, but no lock has a checksum for {some(unlocked, 3)}. Name the files in a spec, and run "
-            "`loadstone lock` on it."
+            "`loadstone lock` on it. For a Hub repository, give a full commit as revision=."
         )

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from loadstone.features import Features
+from loadstone.logging import get_logger
 from loadstone.store.cache import Cache
 from loadstone.store.files import ArrowFile, MappedFile, checked
 from loadstone.store.leases import hold
@@ -19,7 +20,7 @@ class Entry(NamedTuple):
     features: Features
     files: Sequence[ArrowFile]
     about: Mapping[str, Any]
-    """JSON values that say what this is and what it came from. `kind` is always there."""
+    """JSON values that say what this is and what it came from. `kind` is always there; see docs/cache.md."""
 
     @property
     def rows(self) -> int:
@@ -35,6 +36,7 @@ def _manifest(entry: Entry) -> dict[str, Any]:
 
 def commit(cache: Cache, key: str, entry: Entry, optional: bool = False) -> None:
     """`optional` is for an entry that only saves time, and so may be lost to a read-only or full cache."""
+    hold(cache, (file.hash for file in entry.files))
     (cache.remember if optional else cache.write)(SHELF, key, _manifest(entry))
 
 
@@ -52,6 +54,7 @@ def open_entry(cache: Cache, key: str) -> Entry | None:
         commit(cache, key, entry, optional=True)
     with suppress(OSError):
         os.utime(cache.path(SHELF, f"{key}.json"))  # The manifest's mtime is the entry's last use.
+    get_logger().info("Found the %s %s in the cache", entry.about["kind"], key)
     return entry
 
 
@@ -63,5 +66,6 @@ def open_or_build(cache: Cache, key: str, build: Callable[[], Entry], rebuild: b
         if not rebuild and (entry := open_entry(cache, key)):
             return entry
         entry = build()
+        get_logger().info("Built the %s %s", entry.about["kind"], key)
         commit(cache, key, entry)
         return entry
