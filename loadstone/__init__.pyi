@@ -39,7 +39,9 @@ from loadstone.load.functions import get_dataset_config_info as get_dataset_conf
 from loadstone.load.functions import get_dataset_infos as get_dataset_infos
 from loadstone.load.saved import load_from_disk as load_from_disk
 from loadstone.metrics import EpochMetric as EpochMetric
+from loadstone.metrics import Metric as Metric
 from loadstone.metrics import combine as combine
+from loadstone.metrics import list_metrics as list_metrics
 from loadstone.metrics import load_metric as load_metric
 from loadstone.progress import are_progress_bars_disabled as are_progress_bars_disabled
 from loadstone.progress import disable_progress_bar as disable_progress_bar

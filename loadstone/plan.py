@@ -97,3 +97,8 @@ class Plan(NamedTuple):
     """Each split as an expression over the sources, such as `train[:98%]`."""
     features: Features | None = None
     """The declared features. Without them, types are settled over every row of every source."""
+
+    @property
+    def resources(self) -> list[Resource]:
+        parts = (part for source in self.sources.values() for part in source.parts)
+        return list(dict.fromkeys(each.resource for part in parts for each in part.inputs))

@@ -17,6 +17,7 @@ PEER_CACHE = tempfile.TemporaryDirectory(prefix="loadstone-peer-")
 os.environ.update(
     HF_DATASETS_CACHE=PEER_CACHE.name,
     HF_DATASETS_DISABLE_PROGRESS_BARS="1",
+    # Loadstone honours this too, so that a path such as "a/b" asks no Hub. The `hub` fixture has a stand-in.
     HF_DATASETS_OFFLINE="1",
     HF_UPDATE_DOWNLOAD_COUNTS="0",
 )
@@ -94,3 +95,24 @@ def mirror(shared, monkeypatch):
     monkeypatch.setenv("LOADSTONE_MIRROR", str(shared / "sources" / "files"))
     monkeypatch.setenv("LOADSTONE_OFFLINE", "1")
     return shared / "sources" / "files"
+
+
+@pytest.fixture
+def hub(tmp_path_factory, monkeypatch):
+    """A stand-in Hub, which the real client asks, with nobody logged in."""
+    from huggingface_hub import constants
+
+    from tests.support.hub import Hub
+
+    folder = tmp_path_factory.mktemp("hub")
+    with Hub(folder / "files") as hub:
+        for name in "HF_DATASETS_OFFLINE", "HF_HUB_OFFLINE", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN":
+            monkeypatch.delenv(name, raising=False)
+        for name, value in {"HF_ENDPOINT": hub.endpoint, "HF_HOME": folder, "HF_HUB_DISABLE_TELEMETRY": 1}.items():
+            monkeypatch.setenv(name, str(value))
+        # The client read these when it was imported.
+        monkeypatch.setattr(constants, "ENDPOINT", hub.endpoint)
+        monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(folder / "token"))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        yield hub

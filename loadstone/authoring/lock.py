@@ -7,9 +7,10 @@ from typing import Any
 from loadstone.errors import ChecksumError, SpecError
 from loadstone.fetch.fetcher import Fetched, Fetcher
 from loadstone.fetch.local import digest_of
-from loadstone.plan import redact
+from loadstone.plan import Plan, redact
 from loadstone.prepare.build import prepare
 from loadstone.registry.configs import Choice
+from loadstone.registry.find import is_remote
 from loadstone.registry.lock import EVERY_CONFIG, Lock, Rows, total
 from loadstone.registry.resolve import Request
 from loadstone.registry.spec import Spec, open_spec
@@ -28,17 +29,17 @@ def lock_spec(
     """Lock some configs of a spec, or all. The entries of the others stay as they are."""
     cache = Cache.at(cache_dir)
     spec = open_spec(path, cache)
+    if is_remote(spec.path):
+        raise SpecError(f"{path} comes from a remote registry, which keeps its lock. Lock the spec in its source.")
     old = Lock.read(spec.lock_path)
     old.check()
-    if configs or params:
-        names: Sequence[str | None] = configs or [None]
-        requests = [Request.of(spec, path, name, params, cache, refresh=True) for name in names]
-    else:
-        requests = [Request.current(spec, choice, cache, refresh=True) for choice in _choices(spec)]
-    found = _measure(spec, requests, data_dir, Fetcher(cache, force=True))
+    requests, fetcher = requests_of(spec, path, configs, params, cache), Fetcher(cache, force=True)
+    found = Lock(spec.lock_path, spec.version, {}, {})
+    for plan, keys in plans_of(requests, Lock(spec.lock_path, None, {}, {}), data_dir):
+        measure(found, plan, keys, fetcher)
     # With an open date, the lock may hold other dates, which no listing of the configs has.
     whole = not (configs or params) and all(config.is_finite for config in spec.configs)
-    if old.version == spec.version and (changes := list(_changes(old, found, whole))):
+    if old.version == spec.version and (changes := list(differences(old, found, whole))):
         raise ChecksumError(
             f"The data is not what version {spec.version} locked: {'; '.join(changes[:5])}"
             f"{f'; and {len(changes) - 5} more' * (len(changes) > 5)}. "
@@ -49,27 +50,37 @@ def lock_spec(
     return lock
 
 
-def _choices(spec: Spec) -> list[Choice]:
-    return [Choice(config, config.completed(values)) for config in spec.configs for values in config.listed_values()]
+def requests_of(
+    spec: Spec, path: str, configs: Sequence[str], params: Mapping[str, Any], cache: Cache
+) -> list[Request]:
+    """The configs that are named, or else all, as their publisher lists them now."""
+    if configs or params:
+        names: Sequence[str | None] = configs or [None]
+        return [Request.of(spec, path, name, params, cache, refresh=True) for name in names]
+    choices = [Choice(config, config.completed(values)) for config in spec.configs for values in config.listed_values()]
+    return [Request.current(spec, choice, cache, refresh=True) for choice in choices]
 
 
-def _measure(spec: Spec, requests: list[Request], data_dir: str | None, fetcher: Fetcher) -> Lock:
-    unlocked, found = Lock(spec.lock_path, None, {}, {}), Lock(spec.lock_path, spec.version, {}, {})
+def plans_of(requests: list[Request], lock: Lock, data_dir: str | None) -> Iterator[tuple[Plan, dict[str, str]]]:
+    """Each request's plan, and the key in a lock of each of its files' locations."""
     some_manual = any(request.has_manual_files for request in requests)
     for request in requests:
-        locator = request.locator(unlocked, None if some_manual and not request.has_manual_files else data_dir)
-        plan = request.plan(unlocked, locator)
-        parts = [part for source in plan.sources.values() for part in source.parts]
-        resources = list(dict.fromkeys(item.resource for part in parts for item in part.inputs))
-        for resource, fetched in zip(resources, fetcher.fetch(resources), strict=True):
-            if (key := locator.keys[resource.location]) not in found.files:
-                found.files[key] = {"sha256": _sha256(fetched), "size": os.path.getsize(fetched.path)}
-        rows: dict[str, Rows] = {}
-        for name, prepared in prepare(plan, list(plan.sources), fetcher).items():
-            rows[name] = list(prepared.part_rows) if len(plan.sources[name].parts) > 1 else prepared.rows
-        found.rows[request.name] = rows
-        fetcher.check_unchanged(resources)
-    return found
+        locator = request.locator(lock, None if some_manual and not request.has_manual_files else data_dir)
+        yield request.plan(lock, locator), locator.keys
+
+
+def measure(found: Lock, plan: Plan, keys: Mapping[str, str], fetcher: Fetcher) -> None:
+    """Fetch and build a plan, and enter its files and rows in `found`."""
+    parts = [part for source in plan.sources.values() for part in source.parts]
+    resources = list(dict.fromkeys(item.resource for part in parts for item in part.inputs))
+    for resource, fetched in zip(resources, fetcher.fetch(resources), strict=True):
+        if (key := keys[resource.location]) not in found.files:
+            found.files[key] = {"sha256": _sha256(fetched), "size": os.path.getsize(fetched.path)}
+    rows: dict[str, Rows] = {}
+    for name, prepared in prepare(plan, list(plan.sources), fetcher).items():
+        rows[name] = list(prepared.part_rows) if len(plan.sources[name].parts) > 1 else prepared.rows
+    found.rows[str(plan.info.config_name)] = rows
+    fetcher.check_unchanged(resources)
 
 
 def _sha256(fetched: Fetched) -> str:
@@ -77,7 +88,7 @@ def _sha256(fetched: Fetched) -> str:
     return (digest if digest.startswith("sha256:") else digest_of(fetched.path, "sha256")).removeprefix("sha256:")
 
 
-def _changes(old: Lock, found: Lock, whole: bool) -> Iterator[str]:
+def differences(old: Lock, found: Lock, whole: bool) -> Iterator[str]:
     digests = {entry["sha256"] for entry in found.files.values()}
     for key, entry in old.files.items():
         if key in found.files and entry["sha256"] != found.files[key]["sha256"]:

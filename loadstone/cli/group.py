@@ -18,8 +18,12 @@ COMMANDS = (
     "show",
     "prepare",
     "export",
+    "new",
     "validate",
     "lock",
+    "cache",
+    "check",
+    "mirror",
 )
 """Each is a module of this package that defines `command`."""
 

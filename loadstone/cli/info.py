@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from loadstone.cli.arguments import cache_option, json_option, param_option
+from loadstone.cli.arguments import cache_option, json_option, param_option, trust_option
 from loadstone.cli.output import byte_size, counted, echo, echo_json, echo_table, shortened
 
 if TYPE_CHECKING:
@@ -17,23 +17,52 @@ CONFIGS_SHOWN = 20
 @click.argument("dataset")
 @click.argument("config", required=False)
 @param_option
+@trust_option
 @cache_option
 @json_option
-def command(dataset: str, config: str | None, params: dict[str, str], cache_dir: str | None, as_json: bool) -> None:
+@click.option("--croissant", "as_croissant", is_flag=True, help="Print Croissant, the JSON-LD of MLCommons.")
+def command(
+    dataset: str,
+    config: str | None,
+    params: dict[str, str],
+    trust_remote_code: bool,
+    cache_dir: str | None,
+    as_json: bool,
+    as_croissant: bool,
+) -> None:
     """Describe a dataset without downloading it.
 
     Gives its configs, splits, sizes, columns and licence. Without CONFIG, the sizes are those of the default config,
     or else of the first.
     """
-    from loadstone.registry.resolve import config_names, describe
-    from loadstone.store.cache import Cache
+    if as_croissant:
+        from loadstone.authoring.croissant import croissant
+        from loadstone.store.cache import Cache
 
-    cache = Cache.at(cache_dir)
-    info, configs = describe(dataset, config, params, cache=cache), config_names(dataset, cache)
+        echo_json(croissant(dataset, config, params, cache=Cache.at(cache_dir), trusted=trust_remote_code))
+        return
+    info, configs = _describe(dataset, config, params, trust_remote_code, cache_dir)
     if as_json:
         echo_json(_record(info) | {"configs": configs})
     else:
         _echo_info(info, configs)
+
+
+def _describe(
+    dataset: str, config: str | None, params: dict[str, str], trusted: bool, cache_dir: str | None
+) -> tuple[DatasetInfo, list[str]]:
+    from loadstone.registry.find import names_repository
+    from loadstone.registry.resolve import config_names, describe
+    from loadstone.store.cache import Cache
+
+    cache = Cache.at(cache_dir)
+    if not names_repository(dataset):
+        return describe(dataset, config, params, cache=cache, trusted=trusted), config_names(dataset, cache, trusted)
+    from loadstone.registry.hub.plans import configs_of, describe_repository
+    from loadstone.registry.hub.repository import open_repository
+
+    repository = open_repository(dataset, cache)
+    return describe_repository(repository, config, params), list(configs_of(repository))
 
 
 def _record(info: DatasetInfo) -> dict[str, Any]:

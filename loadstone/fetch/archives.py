@@ -85,7 +85,7 @@ class _Walk:
 
     def _select(self, name: str, members: Iterable["Member"], pattern: str | None) -> Iterator["Member"]:
         wanted = _normal(pattern or "**")
-        matches = _compile(wanted).fullmatch
+        matches = compile_glob(wanted).fullmatch
         chosen: set[str] = set()
         passed: list[str] = []
         # With brackets in the pattern, only the end of the archive tells whether a member has that very name.
@@ -149,7 +149,7 @@ def _normal(path: str) -> str:
     return unicodedata.normalize("NFC", path)
 
 
-def _compile(pattern: str) -> re.Pattern[str]:
+def compile_glob(pattern: str) -> re.Pattern[str]:
     def translate(token: re.Match[str]) -> str:
         if token[1]:
             characters = re.escape(token[1].removeprefix("!")).replace(r"\-", "-")

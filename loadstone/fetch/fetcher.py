@@ -26,6 +26,8 @@ __all__ = ["Fetched", "Fetcher", "Identity"]
 
 PROBE_THREADS = 3
 
+Note = tuple[local.Seen | None, Identity | None, Fetched | None]
+
 
 class Fetcher:
     """Gets the resources of one load. It settles on one version of each, so make a new one for the next load.
@@ -33,7 +35,10 @@ class Fetcher:
     With `force`, each URL is downloaded again, once, and pinned anew.
     """
 
-    def __init__(self, cache: Cache, storage_options: Mapping[str, Any] | None = None, force: bool = False) -> None:
+    def __init__(
+        self, cache: Cache, storage_options: Mapping[str, Any] | None = None, force: bool = False, offline: bool = False
+    ) -> None:
+        self.offline = offline or settings.offline()
         self.cache = cache
         self.storage_options = dict(storage_options or {})
         self.force = force
@@ -72,7 +77,26 @@ class Fetcher:
         """Raise if a local file is no longer what it was when it was first identified or fetched."""
         for resource in resources:
             if seen := self._seen.get(resource):
-                local.check_unchanged(resource, seen)
+                self._seen[resource] = local.check_unchanged(resource, seen)
+
+    def only(self, resources: Sequence[Resource]) -> Fetcher:
+        """A copy that is small enough to send to a worker, and holds to the same versions of these resources."""
+        other = Fetcher(self.cache, self.storage_options, self.force, self.offline)
+        other.learn(resources, self.notes(resources))
+        return other
+
+    def notes(self, resources: Sequence[Resource]) -> list[Note]:
+        """What has been found out about each resource, for another fetcher to `learn`."""
+        return [(self._seen.get(each), self._current.get(each), self._fetched.get(each)) for each in resources]
+
+    def learn(self, resources: Sequence[Resource], notes: Sequence[Note]) -> None:
+        for resource, (seen, current, fetched) in zip(resources, notes, strict=True):
+            if seen:
+                self._seen[resource] = seen
+            if current:
+                self._current[resource] = current
+            if fetched:
+                self._fetched[resource] = fetched
 
     def files(self, inputs: Sequence[Input]) -> Iterator[File]:
         """Each input's files, in order, fetched first if need be."""
@@ -105,7 +129,7 @@ class Fetcher:
         origin = Origin(url, downloads.options_for(url, self.storage_options))
         key = self._key(Resource(url))
         try:
-            if settings.offline():
+            if self.offline or settings.offline():
                 raise TransientError(f"Cannot list {origin.name}: LOADSTONE_OFFLINE is set.")
             found = cloud.glob(origin)
         except TransientError:
@@ -126,7 +150,7 @@ class Fetcher:
     def _origins(self, resource: Resource) -> list[Origin]:
         from loadstone.fetch.origins import origins_of
 
-        return origins_of(resource, self.storage_options)
+        return origins_of(resource, self.storage_options, self.offline)
 
     def _identity(self, resource: Resource) -> Identity | None:
         if seen := self._seen.get(resource):

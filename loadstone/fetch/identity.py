@@ -30,11 +30,18 @@ def algorithm_of(digest: str) -> str:
     return digest.partition(":")[0]
 
 
+def git_digest(blob_id: str, size: int) -> str:
+    """git hashes a file's size before its bytes, so the size is part of the algorithm's name."""
+    return f"git_{'sha1' if len(blob_id) == 40 else 'sha256'}_{size}:{blob_id}"
+
+
 def new_hasher(algorithm: str) -> Hasher:
     if algorithm == "xxh3":
         return xxhash.xxh3_128()
     import hashlib
 
+    if blob := re.fullmatch(r"git_(sha1|sha256)_(\d+)", algorithm):
+        return hashlib.new(blob[1], b"blob %d\0" % int(blob[2]), usedforsecurity=False)
     if algorithm not in hashlib.algorithms_guaranteed or algorithm.startswith("shake"):
         raise SpecError(f"Unknown digest algorithm {algorithm!r}. Use sha256, sha512, sha1 or md5.")
     return hashlib.new(algorithm, usedforsecurity=False)

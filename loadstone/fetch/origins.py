@@ -95,7 +95,7 @@ class Origin(NamedTuple):
         return reply.version, reply.size
 
 
-def origins_of(resource: Resource, storage_options: Mapping[str, Any]) -> list[Origin]:
+def origins_of(resource: Resource, storage_options: Mapping[str, Any], offline: bool = False) -> list[Origin]:
     """LOADSTONE_MIRROR's copies, and then, unless offline, the publisher and its fallbacks."""
     urls = [resource.location, *resource.mirrors]
     if resource.anonymous and not all(map(is_url, urls)):
@@ -104,7 +104,7 @@ def origins_of(resource: Resource, storage_options: Mapping[str, Any]) -> list[O
     if mirror := settings.mirror():
         copies = (_in_mirror(mirror, name) for url in urls for name in _mirror_names(url, resource))
         origins += [Origin(copy, {}, is_mirror=True) for copy in copies]
-    if not settings.offline():
+    if not (offline or settings.offline()):
         for url in urls:
             trusted = not resource.anonymous and host_of(url) == host_of(resource.location)
             origins.append(Origin(url, options_for(url, storage_options) if trusted else {}, resource.anonymous))

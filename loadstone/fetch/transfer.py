@@ -20,6 +20,7 @@ from loadstone.fetch.streams import BLOCK_BYTES, BUFFER_BYTES
 from loadstone.plan import Resource, redact
 from loadstone.progress import Progress
 from loadstone.store.cache import Cache
+from loadstone.store.permissions import share
 
 T = TypeVar("T")
 
@@ -100,6 +101,8 @@ def failure(resource: Resource, errors: Sequence[DownloadError]) -> DownloadErro
         lines.append('Its listing may have expired. To ask what is on offer, pass download_mode="force_redownload".')
     if settings.offline():
         lines.append("LOADSTONE_OFFLINE is set, so only the cache and LOADSTONE_MIRROR were tried.")
+    elif not errors:
+        lines.append("It is not in the cache, and local_files_only or HF_HUB_OFFLINE is set.")
     return (ChecksumError if mismatch else DownloadError)(" ".join(lines))
 
 
@@ -167,7 +170,7 @@ class _Partial:
 
     def __init__(self, cache: Cache, key: str, origin: Origin, expected: Identity | None) -> None:
         self._cache, self._key, self._origin, self._expected = cache, key, origin, expected
-        self._path = cache.path(PARTIALS, key)
+        self._path = cache.claim(PARTIALS, key)
         self._algorithm = algorithm_of(expected.digest) if expected else "sha256"
         self._file: BinaryIO | None = None
         if not self._resume():
@@ -231,9 +234,11 @@ class _Partial:
             )
         self._opened().close()
         name = name_of(found.digest)
+        path = self._cache.claim(SHELF, name)
+        share(self._path)
         self._cache.write(SHELF, name, {"url": url, "size": self.size, "xxh3": self._quick.hexdigest()})
         try:
-            os.replace(self._path, self._cache.path(SHELF, name))
+            os.replace(self._path, path)
         except FileNotFoundError:
             raise ChangedError(f"{self._origin.name}: the unfinished download was removed from the cache.") from None
         self.discard()

@@ -4,19 +4,28 @@ from contextlib import suppress
 
 import yaml
 
-from loadstone.registry.find import find_spec, spec_names
+from loadstone.plan import is_url
+from loadstone.registry.find import in_folder, places, spec_names
+from loadstone.registry.remote.copies import Registry
+from loadstone.store.cache import Cache
 
 _FIELDS = ("version", "license", "description")
 
 
 def cards(text: str = "") -> list[dict[str, str]]:
     """The name, version, license, description and path of each spec that has `text` in its name or description."""
-    paths = {name: path for name in spec_names() if (path := find_spec(name))}
-    found = [{"name": name, **_heading(path), "path": path} for name, path in paths.items()]
+    names = spec_names()
+    paths: dict[str, str] = {}
+    for place in reversed(places()):
+        if is_url(place):
+            paths |= Registry(place, Cache.at()).listed()
+        else:
+            paths |= {name: path for name in names if (path := in_folder(place, name))}
+    found = [{"name": name, **heading(path), "path": path} for name, path in sorted(paths.items())]
     return [card for card in found if text.casefold() in f"{card['name']} {card['description']}".casefold()]
 
 
-def _heading(path: str) -> dict[str, str]:
+def heading(path: str) -> dict[str, str]:
     """The fields usually come first, and then the rest of the file is not parsed."""
     found: dict[str, str] = {}
     key: str | None = None

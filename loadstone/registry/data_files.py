@@ -15,7 +15,7 @@ from loadstone.info import DatasetInfo
 from loadstone.plan import Input, Part, Plan, Source, is_url, redact
 from loadstone.registry import discovery
 from loadstone.registry.finder import Finder
-from loadstone.registry.listing import GLOB, Entry, join
+from loadstone.registry.listing import GLOB, Entry, Lister, join, list_files
 from loadstone.registry.media import folder_sources
 from loadstone.registry.options import check_options
 from loadstone.registry.packed import inputs_of
@@ -50,6 +50,7 @@ def plan_files(
     options: Mapping[str, Any],
     features: Features | None,
     fetcher: Fetcher,
+    lister: Lister = list_files,
 ) -> Plan:
     """Find the files, their format and their splits. A warning names any files that are left out."""
     format = _format_named(path)
@@ -58,7 +59,7 @@ def plan_files(
     base = "" if format else join("", path)
     if data_dir is not None:
         base = join(base, os.fspath(data_dir))
-    finder = Finder(fetcher, format)
+    finder = Finder(fetcher, format, lister)
     splits = finder.discover(base) if data_files is None else finder.gather(data_files, base)
     format = finder.format or _one_format(entry.name for files in splits.values() for entry in files)
     builder = builder_class(format)
@@ -99,8 +100,12 @@ def _one_format(names: Iterable[str]) -> str:
 
 
 def _parts(entries: Sequence[Entry], together: bool) -> Iterator[Part]:
-    """Runs of small local files, and each other file alone."""
-    sizes = {entry.resource: entry.size for entry in entries if not is_url(entry.resource.location)}
+    """Runs of small local or media files, and each other file alone."""
+    sizes = {
+        entry.resource: entry.size
+        for entry in entries
+        if not is_url(entry.resource.location) or discovery.format_of(entry.name) in discovery.MEDIA
+    }
     inputs: list[Input] = []
     filled = 0
     for each in inputs_of(entries):

@@ -10,6 +10,7 @@ from loadstone.builders.base import Listed
 from loadstone.errors import NotFoundError, UsageError
 from loadstone.plan import Input, Resource, is_url
 from loadstone.registry.declared import listed
+from loadstone.registry.find import is_remote
 from loadstone.registry.lock import Lock
 
 NESTING = "!/"
@@ -58,6 +59,7 @@ class Locator:
 
     def __init__(self, spec_path: str, lock: Lock, data_dir: str | None) -> None:
         self._spec_path = spec_path
+        self._is_remote = is_remote(spec_path)
         self._lock = lock
         self._data_dir = None if data_dir is None else os.path.abspath(os.path.expanduser(data_dir))
         self.keys: dict[str, str] = {}
@@ -66,7 +68,7 @@ class Locator:
     def inputs(self, entry: Entry) -> Iterator[Input]:
         for key, location in self._locate(entry).items():
             self.keys[location] = key
-            resource = Resource(location, tuple(entry.mirrors))
+            resource = Resource(location, tuple(entry.mirrors), anonymous=self._is_remote and entry.manual is None)
             if entry.listed:
                 resource = resource._replace(digest=entry.listed.digest, size=entry.listed.size, listed=True)
             resource = self._lock.pinned(key, resource)
@@ -78,6 +80,10 @@ class Locator:
             return self._locate_manual(entry)
         if is_url(entry.url):
             return {lock_key(entry.url): entry.url}
+        if self._is_remote:
+            raise UsageError(
+                f"{self._spec_path}: A remote spec may not read the local path {entry.url!r}. It needs a URL."
+            )
         folder = os.path.dirname(self._spec_path)
         if found := matches(folder, entry.url):
             return found
@@ -89,12 +95,13 @@ class Locator:
             from urllib.parse import unquote, urlsplit
 
             pattern = os.path.basename(unquote(urlsplit(pattern).path))
-        how = (
-            f"{(entry.manual or '').strip()}\nThen pass the folder that holds {pattern!r} as data_dir= (or --data-dir)."
-        )
+        what = "the files, at any depth," if pattern.startswith("**/") else repr(pattern)
+        how = f"{(entry.manual or '').strip()}\nThen pass the folder that holds {what} as data_dir= (or --data-dir)."
         if self._data_dir is None:
             raise UsageError(f"This dataset must be downloaded by hand. {how}")
         found = matches(self._data_dir, pattern)
+        if self._is_remote and not all(path.startswith(os.path.join(self._data_dir, "")) for path in found.values()):
+            raise UsageError(f"{self._spec_path}: A remote spec may not read {pattern!r}, which lies outside data_dir.")
         if not found:
             raise NotFoundError(f"No file in {self._data_dir} matches {pattern!r}. {how}")
         return {lock_key(entry.url): next(iter(found.values()))} if is_url(entry.url) else found

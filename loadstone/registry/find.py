@@ -1,28 +1,54 @@
 """Where specs lie. Nothing here reads one."""
 
 import os
+import re
 
 from loadstone import settings
-from loadstone.errors import UsageError
-from loadstone.plan import is_url, redact
+from loadstone.plan import is_url
 
 BUILT_IN = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "specs")
 SUFFIXES = (".yaml", ".yml")
+SHELF = "registries"
+"""Where a cache keeps its copies of remote specs."""
 
 
 def is_spec_path(path: str) -> bool:
     return path.lower().endswith(SUFFIXES)
 
 
+def is_remote(spec_path: str) -> bool:
+    """Whether a spec is a cache's copy of a remote one. Naming the copy by its path earns it no more trust."""
+    return re.search(rf"[/\\]{SHELF}[/\\][0-9a-f]{{32}}[/\\]", spec_path) is not None
+
+
+def names_repository(path: str) -> bool:
+    """Whether `path` is `owner/repo` or `owner/repo@revision`, and no file of that name is there or is meant."""
+    name = path.partition("@")[0]
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII) or os.path.lexists(path) or is_spec_path(path):
+        return False
+    from loadstone.registry.discovery import format_of, is_archive
+
+    return not (format_of(name) or is_archive(name))
+
+
 def find_spec(path: str) -> str | None:
-    """The absolute path of a spec, given its path or its name. LOADSTONE_PATH comes before the built-in specs."""
+    """The absolute path of a spec on disk, given its path or its name, at any version."""
     if is_spec_path(path):
-        candidates = [os.path.expanduser(path)]
-    elif os.path.basename(path) == path:
-        candidates = [os.path.join(folder, path + suffix) for folder in _folders() for suffix in SUFFIXES]
-    else:
+        file = os.path.abspath(os.path.expanduser(path))
+        return file if os.path.isfile(file) else None
+    if os.path.basename(path) != path:
         return None
-    return next((os.path.abspath(candidate) for candidate in candidates if os.path.isfile(candidate)), None)
+    return next(filter(None, (in_folder(folder, path.partition("@")[0]) for folder in _folders())), None)
+
+
+def in_folder(folder: str, stem: str) -> str | None:
+    files = (os.path.abspath(os.path.join(folder, stem + suffix)) for suffix in SUFFIXES)
+    return next(filter(os.path.isfile, files), None)
+
+
+def places() -> list[str]:
+    """The folders and the URLs of LOADSTONE_PATH, and then the built-in specs."""
+    return [*map(os.path.expanduser, settings.search_path()), BUILT_IN]
 
 
 def spec_names() -> list[str]:
@@ -32,7 +58,4 @@ def spec_names() -> list[str]:
 
 
 def _folders() -> list[str]:
-    folders = settings.search_path()
-    if url := next(filter(is_url, folders), None):
-        raise UsageError(f"LOADSTONE_PATH takes folders, not {redact(url)}. Copy the specs to a folder and name that.")
-    return [*map(os.path.expanduser, folders), BUILT_IN]
+    return [place for place in places() if not is_url(place)]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from loadstone.errors import NotFoundError, UsageError, brief, some
 from loadstone.plan import is_url, redact
 from loadstone.registry import discovery
-from loadstone.registry.listing import Entry, Listing, join, list_files
+from loadstone.registry.listing import Entry, Lister, Listing, join, list_files
 from loadstone.registry.media import is_webdataset
 from loadstone.registry.packed import members_of
 
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 class Finder:
     """Finds the files of one request. `format` is the builder that the user named, if any."""
 
-    def __init__(self, fetcher: Fetcher, format: str | None) -> None:
+    def __init__(self, fetcher: Fetcher, format: str | None, lister: Lister = list_files) -> None:
+        self._lister = lister
         self.fetcher = fetcher
         self.format = format
         self.left_out: dict[str, list[str]] = {}
@@ -68,7 +69,7 @@ class Finder:
 
     def _list(self, location: str, download: bool) -> Listing:
         """A location's files, with those inside its archives. Archives beside loose data are taken for its source."""
-        listing = list_files(location, self.fetcher)
+        listing = self._lister(location, self.fetcher)
         archives = {
             entry.name
             for entry in listing.entries

@@ -3,6 +3,7 @@
 from loadstone.builders.lookup import builder_class
 from loadstone.errors import DataError, UsageError
 from loadstone.registry.configs import Choice
+from loadstone.registry.find import is_remote
 from loadstone.registry.params import LATEST, Date, compact_date
 from loadstone.registry.published import folders_of, page_reader
 from loadstone.registry.template import fill
@@ -17,16 +18,16 @@ def dated(choice: Choice, spec_path: str, cache: Cache, refresh: bool) -> Choice
             key = key_of(spec_path, config.key, config.body["builder"], config.body["files"], name, values)
             date = None if refresh else cache.read("latest", key)
             if date is None:
-                date = _newest(Choice(config, values), name)
+                date = _newest(Choice(config, values), name, is_remote(spec_path))
                 cache.write("latest", key, date)
             values = values | {name: date}
     return Choice(config, values)
 
 
-def _newest(choice: Choice, name: str) -> str:
+def _newest(choice: Choice, name: str, anonymous: bool) -> str:
     config, values = choice
     builder, folders = config.body["builder"], folders_of(fill(config.body["files"], config.variables(values)))
-    date = builder_class(builder).latest_date(values, page_reader(next(folders, None)))
+    date = builder_class(builder).latest_date(values, page_reader(next(folders, None), anonymous))
     if date is None:
         raise UsageError(f"The builder {builder} knows of no latest {name}. Give one, as {name}='YYYYMMDD'.")
     if compact := compact_date(date):

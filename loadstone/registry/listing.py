@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from loadstone.errors import NotFoundError, UsageError, close_matches
@@ -36,6 +36,9 @@ class Listing(NamedTuple):
     kind: str
     """What the location turned out to be: "file", "folder" or "glob"."""
     entries: list[Entry]
+
+
+Lister = Callable[[str, "Fetcher"], Listing]
 
 
 def join(base: str, location: str) -> str:

@@ -17,7 +17,8 @@ from loadstone.registry.configs import Config
 from loadstone.registry.declared import listed
 from loadstone.registry.document import Document, KeyPath, Plain
 from loadstone.registry.files import file_count, written_entries
-from loadstone.registry.find import BUILT_IN
+from loadstone.registry.find import BUILT_IN, is_remote
+from loadstone.registry.remote.rules import script_refusal
 from loadstone.registry.scalars import NULLS, typed
 from loadstone.registry.schema import Fault, faults
 from loadstone.registry.template import TEMPLATED, fill
@@ -27,7 +28,7 @@ SCHEMA_PATH = os.path.join(BUILT_IN, "spec.schema.json")
 NAMES_COMPARED = 100_000
 
 
-def parse_spec(path: str, content: bytes, find_files: bool = False) -> dict[str, Any]:
+def parse_spec(path: str, content: bytes, find_files: bool = False, trusted: bool = False) -> dict[str, Any]:
     """The spec with each config complete in itself, and the hashes of the builders' code that shaped it.
 
     A load looks only for the local files that it needs. `find_files` looks for all.
@@ -35,13 +36,15 @@ def parse_spec(path: str, content: bytes, find_files: bool = False) -> dict[str,
     document = Document(path, content)
     with open(SCHEMA_PATH, encoding="utf-8") as file:
         schema = json.load(file)
+    # That part is for editors. Here the options are still text, and each builder checks its own.
+    schema["$defs"]["options_by_builder"] = {}
     for fault in faults(document.root, schema):
         document.report(fault.path, fault.message, key=fault.key)
     root = document.root
     if not isinstance(root, dict) or not isinstance(root.get("configs", {}), dict):
         document.raise_problems()
     entries = root.get("configs", {"default": {}})
-    drafts = [_Draft(document, key) for key, entry in entries.items() if isinstance(entry, dict)]
+    drafts = [_Draft(document, key, trusted) for key, entry in entries.items() if isinstance(entry, dict)]
     for draft in drafts:
         draft.check(os.path.dirname(path) if find_files else None)
     default = root.get("default_config", "default")
@@ -63,7 +66,8 @@ def parse_spec(path: str, content: bytes, find_files: bool = False) -> dict[str,
 class _Draft:
     """A config under inspection. A part of it that has a problem is looked at no further."""
 
-    def __init__(self, document: Document, key: str) -> None:
+    def __init__(self, document: Document, key: str, trusted: bool) -> None:
+        self.trusted = trusted
         self.document = document
         self.key = key
         self.own = document.root.get("configs", {}).get(key, {})
@@ -161,6 +165,9 @@ class _Draft:
             return None
         name = self.body["builder"]
         if name.endswith(".py"):
+            if is_remote(self.document.path) and (refusal := script_refusal(name, self.trusted)):
+                self.report([Fault(("builder",), refusal)])
+                return None
             name = os.path.normpath(os.path.join(os.path.dirname(self.document.path), name))
         try:
             builder = builder_class(name)

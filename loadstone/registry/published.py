@@ -17,22 +17,24 @@ def folders_of(files: Mapping[str, Any]) -> Iterator[Entry]:
     return (entry for entry in entries if is_url(entry.url) and entry.url.endswith("/") and entry.manual is None)
 
 
-def page_reader(folder: Entry | None) -> ReadPage:
+def page_reader(folder: Entry | None, anonymous: bool) -> ReadPage:
     def read(path: str) -> bytes | None:
         from loadstone.fetch.pages import read_page
 
         entry = Entry(path, [], [], None) if folder is None or is_url(path) else _inside(folder, path)
-        return read_page(Resource(entry.url, tuple(entry.mirrors)))
+        return read_page(Resource(entry.url, tuple(entry.mirrors), anonymous=anonymous))
 
     return read
 
 
-def published(folder: Entry, builder: str, params: Mapping[str, str], cache: Cache, refresh: bool) -> list[Entry]:
+def published(
+    folder: Entry, builder: str, params: Mapping[str, str], cache: Cache, refresh: bool, anonymous: bool
+) -> list[Entry]:
     """The entries that stand for `folder`. The list is kept, so that a release loads after its publisher removed it."""
     key = key_of(folder.url, builder, params)
     files = None if refresh else cache.read("published", key)
     if files is None:
-        if (files := builder_class(builder).list_files(params, page_reader(folder))) is None:
+        if (files := builder_class(builder).list_files(params, page_reader(folder, anonymous))) is None:
             return [folder]
         if not files or any(".." in file[0].split("/") for file in files):
             raise DataError(f"The builder {builder} must list some files, all inside {redact(folder.url)}.")

@@ -9,6 +9,7 @@ from loadstone.plan import Input, Part, Plan, Resource, Source, redact
 from loadstone.registry.configs import Choice, choose
 from loadstone.registry.declared import column_rules, declared_features
 from loadstone.registry.files import Entry, Locator, entries_of, lock_key
+from loadstone.registry.find import is_remote
 from loadstone.registry.latest import dated
 from loadstone.registry.lock import Lock, total
 from loadstone.registry.published import folders_of, published
@@ -26,31 +27,43 @@ def resolve(
     data_dir: str | None = None,
     cache: Cache,
     refresh: bool = False,
+    trusted: bool = False,
 ) -> Plan:
     """The Plan for a spec's name or path. `refresh` asks again what `latest` is, and what a publisher lists."""
-    request = Request.of(open_spec(path, cache), path, config, params, cache, refresh)
+    request = Request.of(open_spec(path, cache, trusted, refresh), path, config, params, cache, refresh)
     lock = Lock.read(request.spec.lock_path)
     return request.plan(lock, request.locator(lock, data_dir))
 
 
-def config_names(path: str, cache: Cache) -> list[str]:
+def config_names(path: str, cache: Cache, trusted: bool = False) -> list[str]:
     """The name of each config, with every choice of its parameters."""
-    return [name for config in open_spec(path, cache).configs for name in config.names()]
+    return [name for config in open_spec(path, cache, trusted).configs for name in config.names()]
 
 
-def describe(path: str, config: str | None = None, params: Mapping[str, Any] = {}, *, cache: Cache) -> DatasetInfo:
+def describe(
+    path: str, config: str | None = None, params: Mapping[str, Any] = {}, *, cache: Cache, trusted: bool = False
+) -> DatasetInfo:
     """What a spec and its lock say. It needs no manual file, and takes the first choices where none is made."""
-    spec = open_spec(path, cache)
+    request = described(path, config, params, cache=cache, trusted=trusted)
+    return request.describe(Lock.read(request.spec.lock_path))
+
+
+def described(
+    path: str, config: str | None, params: Mapping[str, Any], *, cache: Cache, trusted: bool = False
+) -> "Request":
+    """The config that `describe` tells of."""
+    spec = open_spec(path, cache, trusted)
     if config is None and not params:
         usual = next((each for each in spec.configs if each.key == spec.default), spec.configs[0])
         firsts = {name: param.values()[0] for name, param in usual.params.items() if param.default is None}
         choice = Choice(usual, usual.completed(firsts))
-        # No publisher is asked about a config that nobody chose.
-        is_listed = any(folders_of(usual.body["files"]))
-        request = Request.chosen(spec, choice) if is_listed else Request.current(spec, choice, cache, refresh=False)
+        request = Request.chosen(spec, choice)
+        # No publisher is asked for its lists about a config that nobody chose.
+        unlisted: dict[str, list[Entry]] = {folder.url: [] for folder in folders_of(request.body["files"])}
+        request = request._replace(published=unlisted) if unlisted else Request.current(spec, choice, cache, False)
     else:
         request = Request.of(spec, path, config, params, cache)
-    return request.describe(Lock.read(spec.lock_path))
+    return request
 
 
 class Request(NamedTuple):
@@ -74,7 +87,8 @@ class Request(NamedTuple):
         """With what only the publisher can tell: the latest date, and the files in a folder."""
         request = cls.chosen(spec, dated(choice, spec.path, cache, refresh))
         builder, folders = request.body["builder"], folders_of(request.body["files"])
-        found = {folder.url: published(folder, builder, request.values, cache, refresh) for folder in folders}
+        remote = is_remote(spec.path)
+        found = {folder.url: published(folder, builder, request.values, cache, refresh, remote) for folder in folders}
         return request._replace(published=found)
 
     @classmethod

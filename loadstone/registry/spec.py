@@ -9,7 +9,8 @@ import xxhash
 
 from loadstone.errors import LimitError, NotFoundError, SpecError, close_matches, suggest
 from loadstone.registry.configs import Config, working_call
-from loadstone.registry.find import BUILT_IN, find_spec, is_spec_path, spec_names
+from loadstone.registry.find import BUILT_IN, find_spec, is_remote, is_spec_path, spec_names
+from loadstone.registry.versions import find_named
 from loadstone.store.cache import Cache
 from loadstone.store.records import hash_file, key_of
 from loadstone.version import __version__
@@ -37,23 +38,24 @@ class Spec(NamedTuple):
         return os.path.join(os.path.dirname(self.path), f"{self.name}.lock.json")
 
 
-def open_spec(path: str, cache: Cache) -> Spec:
-    """The spec with this name or path."""
-    file = locate_spec(path, cache)
+def open_spec(path: str, cache: Cache, trusted: bool = False, refresh: bool = False) -> Spec:
+    """The spec with this name or path. A remote one needs `trusted` for its scripts, and `refresh` fetches it anew."""
+    file = locate_spec(path, cache, refresh)
     content = read_spec(file)
-    key = key_of(__version__, REVISION, file, xxhash.xxh3_128_hexdigest(content))
+    key = key_of(__version__, REVISION, file, trusted and is_remote(file), xxhash.xxh3_128_hexdigest(content))
     parsed = cache.read("specs", key)
     if parsed is None or not _is_current(parsed["code"]):
         from loadstone.registry.parse import parse_spec
 
-        parsed = parse_spec(file, content)
+        parsed = parse_spec(file, content, trusted=trusted)
         if os.path.dirname(file) == BUILT_IN or not _may_hold_credentials(parsed):
             cache.remember("specs", key, parsed)
     return Spec.of(file, parsed)
 
 
-def locate_spec(path: str, cache: Cache) -> str:
-    if file := find_spec(path):
+def locate_spec(path: str, cache: Cache, refresh: bool = False) -> str:
+    is_name = not is_spec_path(path) and os.path.basename(path) == path
+    if file := find_named(path, cache, refresh) if is_name else find_spec(path):
         return file
     raise NotFoundError(_unknown(path, cache))
 
@@ -87,10 +89,9 @@ def _unknown(path: str, cache: Cache) -> str:
         beside = sorted(filter(is_spec_path, os.listdir(folder))) if os.path.isdir(folder) else []
         return f"There is no spec {name!r} in {folder}. {suggest(name, beside) if beside else 'Check the path.'}"
     names = spec_names()
-    # The Hub puts an owner before the name.
-    wanted = os.path.basename(path.rstrip("/"))
+    wanted = os.path.basename(path.rstrip("/")).partition("@")[0]
     message = f"There is no dataset, spec or file {path!r}. {suggest(wanted, names)}"
     for name in [*close_matches(wanted, names), "demo"]:
         with suppress(SpecError, LimitError):
-            return f"{message} For example: {working_call(open_spec(name, cache).configs, name)}"
+            return f"{message} For example: {working_call(open_spec(find_spec(name) or name, cache).configs, name)}"
     return message
