@@ -22,7 +22,7 @@ def __getattr__(name: str) -> object:
     if name in _MODULES:
         value = globals()[name] = getattr(import_module(_MODULES[name]), name)
         return value
-    if name in ("distributed", "errors", "features", "logging", "utils"):
+    if name in ("cache", "distributed", "errors", "features", "logging", "utils"):
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -25,6 +25,7 @@ from loadstone.features.nested import fields_of
 from loadstone.progress import Progress
 from loadstone.store.cache import Cache
 from loadstone.store.entries import Entry, open_or_build
+from loadstone.store.leases import hold
 from loadstone.store.records import key_of
 from loadstone.store.switch import is_caching_enabled
 from loadstone.store.writer import Writer
@@ -89,7 +90,11 @@ def from_generator(
     job = partial(_generate, generator, features, cache, not is_caching_enabled())
     tasks = [(key_of(key, at), shard) for at, shard in enumerate(shards)]
     with closing(Runner(len(shards)).run(job, tasks, lambda task: f"the generator of {brief(task[1])}")) as results:
-        entries = [entry for _, entry in sorted(results, key=lambda result: result[0])]
+        made = {}
+        for at, entry in results:
+            hold(cache, (file.hash for file in entry.files))  # A worker's lease ends with it.
+            made[at] = entry
+    entries = [made[at] for at in sorted(made)]
     common = features or settled(reduce(partial(unify, mixed=Json()), (entry.features for entry in entries)))
     views = [View.of(settled(entry.features), entry.mapped(cache)) for entry in entries]
     return View.concatenate([conformed(view, common, cache) for view in views])
@@ -129,7 +134,8 @@ def _generate(
                     raise misfit.at(done + misfit.row) from None
                 done += table.num_rows
                 progress.advance(table.num_rows)
-            return Entry(seen, writer.finish(settled(seen)), {"kind": "from_generator"})
+            about = {"kind": "from_generator", "name": getattr(generator, "__qualname__", None)}
+            return Entry(seen, writer.finish(settled(seen)), about)
 
     return open_or_build(cache, key, build, rebuild)
 

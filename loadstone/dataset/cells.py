@@ -16,6 +16,7 @@ import pyarrow as pa
 from loadstone.dataset.view import Group, View
 from loadstone.features import Features
 from loadstone.features.types import Decoder, decoder_of
+from loadstone.store.mappings import when_crowded
 
 Reader: TypeAlias = Callable[[int], Any]
 
@@ -70,6 +71,10 @@ def _group_reader(group: Group, features: Features) -> Reader:
         at = bisect_right(ends, index)
         return (readers[at] or open_block(at))(index - starts[at])
 
+    def forget(_: Reader) -> None:
+        readers[:] = [None] * len(readers)
+
+    when_crowded(read, forget)
     rows = group.rows
     if isinstance(rows, range):
         return (lambda index: read(index + rows.start)) if rows.start else read

@@ -13,6 +13,7 @@ from loadstone.features import Features
 from loadstone.features.misfit import Misfit
 from loadstone.store.cache import Cache
 from loadstone.store.entries import Entry, open_or_build
+from loadstone.store.files import first_input
 from loadstone.store.records import key_of
 from loadstone.store.switch import is_caching_enabled
 from loadstone.threads import ordered_map
@@ -41,7 +42,7 @@ def derived(
         with Writer(cache, key) as writer:
             for table in tables:
                 writer.write(table, features)
-            return Entry(features, writer.finish(features), {"kind": verb[0]})
+            return Entry(features, writer.finish(features), {"kind": verb[0], "input": first_input(source.segments)})
 
     return View.of(features, open_or_build(cache, key, build, rebuild=not is_caching_enabled()).mapped(cache))
 

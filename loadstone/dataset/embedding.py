@@ -44,7 +44,7 @@ def embedded(source: View, features: Features, cache: Cache | None) -> View | No
                 writer.write(table, features)
             for file, state in seen.items():
                 local.check_unchanged(file, state)
-            return Entry(features, writer.finish(features), {"kind": "cast"})
+            return Entry(features, writer.finish(features), {"kind": "cast", "origin": next(iter(paths))})
 
     return View.of(features, open_or_build(cache, key, build, rebuild=not is_caching_enabled()).mapped(cache))
 

@@ -14,6 +14,8 @@ import xxhash
 
 from loadstone.dataset.packing import is_packable, packed, unpacked
 from loadstone.features.offsets import rebased
+from loadstone.store.files import hold_files
+from loadstone.store.mappings import FILES_AT_ONCE, when_crowded
 
 Indices: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 Rows: TypeAlias = range | Indices
@@ -101,7 +103,15 @@ class Table:
         return self.starts[-1]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self.schema, self.blocks)
+        return _unpickled, (self.schema, self.blocks)
+
+    @cached_property
+    def has_many_files(self) -> bool:
+        """Whether it has too many to keep them all mapped."""
+        return len(self.blocks) > FILES_AT_ONCE and len({id(block.segment) for block in self.blocks}) > FILES_AT_ONCE
+
+    def _forget(self) -> None:
+        self._batches, self._packed = {}, {}
 
     def project(self, names: Sequence[str], new_names: Sequence[str] | None = None) -> Table:
         """These columns in this order, perhaps under other names."""
@@ -127,6 +137,8 @@ class Table:
             batch = block.segment.batch(block.batch).select(block.columns).slice(block.start, block.stop - block.start)
             if not batch.schema.equals(self.schema):
                 batch = pa.record_batch(batch.columns, self.schema)
+            if not self._batches:
+                when_crowded(self, Table._forget)
             self._batches[at] = batch = rebased(batch)
         return batch
 
@@ -173,6 +185,9 @@ class Table:
     def _take(self, rows: Indices) -> list[pa.RecordBatch]:
         """Take within each block, since Arrow would first join a whole chunked column, and then restore the order."""
         if len(rows) <= _SLICED_PER_BLOCK * len(self.blocks):
+            if len(rows) > FILES_AT_ONCE and self.has_many_files:  # Each slice keeps its file mapped.
+                firsts = range(0, len(rows), FILES_AT_ONCE)
+                return [batch for at in firsts for batch in self._take(rows[at : at + FILES_AT_ONCE])]
             return [pa.concat_batches(list(map(self.row, rows.tolist())))]
         order = None if (rows[1:] >= rows[:-1]).all() else np.argsort(rows)
         ascending = rows if order is None else rows[order]
@@ -180,7 +195,7 @@ class Table:
         counts = np.diff(cuts)
         local = as_arrow(ascending - np.repeat(self._start_array[:-1], counts))
         touched = np.flatnonzero(counts).tolist()
-        packs = self._packs(touched) if len(rows) >= _PACKED_ROWS else None
+        packs = self._packs(touched) if len(rows) >= _PACKED_ROWS and not self.has_many_files else None
         batches = zip(touched, packs or map(self.batch, touched), strict=True)
         pieces = [batch.take(local.slice(cuts[at], counts[at])) for at, batch in batches]
         if order is not None:
@@ -193,12 +208,18 @@ class Table:
         """These blocks with their lists of numbers as bytes, if there are such lists and all can be."""
         if not any(map(is_packable, self.schema.types)):
             return None
+        known = self._packed
         for at in blocks:
-            if at not in self._packed:
-                self._packed[at] = packed(self.batch(at))
-            if self._packed[at] is None:
+            if at not in known:
+                known[at] = packed(self.batch(at))
+            if known[at] is None:
                 return None
-        return [self._packed[at] for at in blocks]
+        return [known[at] for at in blocks]
+
+
+def _unpickled(schema: pa.Schema, blocks: list[Block]) -> Table:
+    hold_files(block.segment for block in blocks)  # The process that pickled it may end first.
+    return Table(schema, blocks)
 
 
 def as_arrow(indices: Indices) -> pa.Array:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from loadstone.errors import SpecError
@@ -10,6 +11,7 @@ from loadstone.fetch.identity import Fetched, Identity, algorithm_of
 from loadstone.fetch.local import digest_of
 from loadstone.plan import Resource
 from loadstone.store.cache import Cache
+from loadstone.store.leases import hold
 from loadstone.store.records import hash_file, key_of
 
 SHELF = "downloads"
@@ -64,6 +66,9 @@ def find(cache: Cache, digest: str) -> Fetched | None:
     """The finished download with this digest, if its bytes are still right."""
     name = name_of(digest)
     path = cache.path(SHELF, name)
+    hold(cache, [f"{SHELF}/{name}"])
+    with suppress(OSError):
+        os.utime(f"{path}.json")  # The record's mtime is the download's last use.
     try:
         # The record's hash was taken of verified bytes, and is several times quicker to check than the digest.
         record = cache.read(SHELF, name)

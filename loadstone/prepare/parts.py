@@ -56,7 +56,8 @@ class PartBuilder(NamedTuple):
             features, files = task.features, self._cast(task.key, task.narrower, task.features)
         else:
             features, files = self._read(task, on_rows)
-        entry = Entry(features, files, {"kind": "part", **self.about, "source": task.source, "part": task.part})
+        about = {"kind": "part", **self.about, "source": task.source, "part": task.part, "origin": self.describe(task)}
+        entry = Entry(features, files, about)
         part = self.plan.sources[task.source].parts[task.part]
         self.fetcher.check_unchanged([each.resource for each in part.inputs])
         if builder_identity(self.plan.builder) != self.identity:

@@ -14,6 +14,7 @@ from loadstone.features.infer import settled, unify, widens_exactly
 from loadstone.prepare.parts import PartBuilder, Task
 from loadstone.progress import Progress
 from loadstone.store.entries import Entry, open_entry
+from loadstone.store.files import hold_files
 from loadstone.store.records import key_of
 from loadstone.tasks import Runner
 from loadstone.threads import ordered_map
@@ -88,6 +89,7 @@ class Settler:
                 return
             with closing(self._runner.run(self._build.__call__, tasks, self._build.describe)) as results:
                 for at, entry in results:
+                    hold_files(entry.mapped(self._build.fetcher.cache))  # The worker's lease ends with it.
                     self._done[tasks[at].key] = entry
                     progress.advance(entry.rows)
 

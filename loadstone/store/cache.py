@@ -8,13 +8,15 @@ from typing import Any, NamedTuple, Self
 
 from loadstone import settings
 from loadstone.errors import CacheError, LoadstoneError
-from loadstone.store.records import read_record, write_record
+from loadstone.store.leases import hold
+from loadstone.store.permissions import make_folder, share
+from loadstone.store.records import read_record, temporary_path, write_record
 
 _WRITE_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM, errno.EIO}
 
 
 class Cache(NamedTuple):
-    """One cache folder. Each kind of file has a subfolder, a "shelf"."""
+    """One cache folder. Each kind of file has a subfolder, a "shelf", which `cache/shelves.py` must list."""
 
     root: str
 
@@ -25,6 +27,13 @@ class Cache(NamedTuple):
 
     def path(self, shelf: str, name: str = "") -> str:
         return os.path.join(self.root, shelf, name)
+
+    def claim(self, shelf: str, name: str) -> str:
+        """The path for some work in progress, which pruning leaves alone while this process runs."""
+        hold(self, [f"{shelf}/{name}"])
+        with self.writing():
+            make_folder(self.path(shelf))
+        return self.path(shelf, name)
 
     def read(self, shelf: str, key: str) -> Any:
         """The record under `key`, or None."""
@@ -57,9 +66,13 @@ class Cache(NamedTuple):
         """Wait for others who work on `key`. Only time depends on this, never correctness."""
         from filelock import FileLock
 
-        lock = FileLock(self.path("locks", f"{key}.lock"), poll_interval=0.02)
+        lock = FileLock(path := self.claim("locks", f"{key}.lock"), poll_interval=0.02)
         with self.writing():
-            os.makedirs(self.path("locks"), exist_ok=True)
+            if not os.path.exists(path):
+                # Linked into place, so that no other user ever meets it with narrower permissions.
+                with temporary_path(self.path("locks")) as draft, open(draft, "w"), suppress(OSError):
+                    share(draft)
+                    os.link(draft, path)
             lock.acquire()
         try:
             yield

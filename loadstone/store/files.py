@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from loadstone.errors import CacheError
 from loadstone.store.cache import Cache
+from loadstone.store.leases import hold
+from loadstone.store.mappings import map_file, when_crowded
+from loadstone.store.owners import this_boot
 from loadstone.store.records import hash_file
 
 # By this age the kernel has written a file out by itself, so that confirming it costs nothing.
@@ -31,15 +33,6 @@ class ArrowFile(NamedTuple):
 
     def path(self, cache: Cache) -> str:
         return f"{cache.root}{os.sep}arrow{os.sep}{self.hash[:2]}{os.sep}{self.hash}.arrow"
-
-
-@cache
-def this_boot() -> str:
-    try:
-        with open("/proc/sys/kernel/random/boot_id") as file:
-            return file.read().strip()
-    except OSError:  # Elsewhere only this process can be sure that the machine has not restarted.
-        return os.urandom(16).hex()
 
 
 def flush(path: str) -> None:
@@ -68,12 +61,6 @@ def checked(cache: Cache, file: ArrowFile) -> ArrowFile | None:
     return file._replace(mtime_ns=status.st_mtime_ns, boot=None)
 
 
-def map_file(path: str) -> pa.Buffer:
-    """A file's bytes. The mapping outlives the descriptor, so any number of files can be open."""
-    with pa.memory_map(path) as file:
-        return file.read_buffer()
-
-
 class MappedFile:
     """The batches of a file in the cache. It pickles as its description."""
 
@@ -92,14 +79,36 @@ class MappedFile:
         return pa.ipc.read_record_batch(data.slice(self.file.offsets[index]), schema)
 
     def _map(self) -> tuple[pa.Buffer, pa.Schema]:
+        hold(self.cache, [self.digest])
         if checked(self.cache, self.file) is None:
             raise CacheError(
                 f"The cache file {self.path} was removed or changed after its dataset was opened. "
                 "Load the dataset again to rebuild it."
             )
         data = map_file(self.path)
-        self._mapped = data, pa.ipc.read_schema(data)
-        return self._mapped
+        self._mapped = mapped = data, pa.ipc.read_schema(data)
+        when_crowded(self, MappedFile._unmap)
+        return mapped
+
+    def _unmap(self) -> None:
+        self._mapped = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return MappedFile, (self.cache, self.file)
+
+
+def hold_files(segments: Iterable[object]) -> None:
+    """Lease those of a dataset's segments that lie in a cache."""
+    files = [segment for segment in segments if isinstance(segment, MappedFile)]
+    for cache in {file.cache for file in files}:
+        hold(cache, (file.digest for file in files if file.cache == cache))
+
+
+def first_input(segments: Iterable[object]) -> str | None:
+    """An entry's `input`, by which a listing tells what it was made from: an Arrow file's hash, or a saved folder."""
+    for segment in segments:
+        if isinstance(segment, MappedFile):
+            return segment.digest
+        if path := getattr(segment, "path", None):
+            return str(os.path.dirname(path))
+    return None

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -9,9 +10,12 @@ from typing import Any
 import xxhash
 
 from loadstone.errors import CacheError
+from loadstone.store.permissions import make_folder, share
 
 FORMAT = 1
 TEMPORARY_SUFFIX = ".tmp"
+# Every format must begin so, or older versions would take its records for damaged ones.
+_HEADER = re.compile(rb'{"format": (\d{1,9}), "xxh3": "(\w+)"}\n')
 
 
 def key_of(*values: Any) -> str:
@@ -46,25 +50,34 @@ def write_record(path: str, body: Any) -> None:
     """Write two lines: a header with the format and the body's hash, then the body."""
     text = json.dumps(body, separators=(",", ":")).encode()
     header = json.dumps({"format": FORMAT, "xxh3": xxhash.xxh3_128_hexdigest(b"%d%b" % (FORMAT, text))})
+    make_folder(os.path.dirname(path))
     with temporary_path(os.path.dirname(path)) as draft:
         with open(draft, "wb") as file:
             file.write(b"%b\n%b\n" % (header.encode(), text))
+        share(draft)
         os.replace(draft, path)
 
 
 def read_record(path: str) -> Any:
-    """A record's body, or None when it is missing or damaged."""
+    """A record's body, or None when it is missing, damaged or another user's secret."""
     try:
-        with open(path, "rb") as file:
-            header, text = json.loads(file.readline()), file.read().removesuffix(b"\n")
-        version = header["format"]
-        if header["xxh3"] != xxhash.xxh3_128_hexdigest(b"%d%b" % (version, text)):
-            return None
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        with open(path, "rb", buffering=0) as file:
+            text = body_of(file.read(), path)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError):
+        return None
+    return None if text is None else json.loads(text)
+
+
+def body_of(record: bytes, path: str) -> bytes | None:
+    """The JSON text in a record's bytes, unless they are damaged."""
+    if not (header := _HEADER.match(record)):
+        return None
+    version, text = int(header[1]), record[header.end() :].removesuffix(b"\n")
+    if header[2].decode() != xxhash.xxh3_128_hexdigest(header[1] + text):
         return None
     if version > FORMAT:
         raise CacheError(
             f"{path} has cache format {version}, and this Loadstone reads up to format {FORMAT}. "
             "Upgrade Loadstone, or set LOADSTONE_CACHE to another folder."
         )
-    return json.loads(text)
+    return text

@@ -15,8 +15,11 @@ import xxhash
 from loadstone.features import Features
 from loadstone.features.convert import convert_table
 from loadstone.store.cache import Cache
-from loadstone.store.files import ArrowFile, flush, map_file, this_boot
+from loadstone.store.files import ArrowFile, flush
 from loadstone.store.leases import hold
+from loadstone.store.mappings import map_file
+from loadstone.store.owners import this_boot
+from loadstone.store.permissions import make_folder, share
 from loadstone.store.records import TEMPORARY_SUFFIX, hash_file
 
 FILE_BYTES = 512 << 20
@@ -63,7 +66,7 @@ class Writer:
     def __init__(self, cache: Cache, key: str, durable: bool = False) -> None:
         """`durable` flushes each file, as is needed where another machine will read it."""
         self._cache, self._durable = cache, durable
-        self._folder = cache.path("drafts", key)
+        self._folder = cache.claim("drafts", key)
         self._drafts: list[_Draft] = []
         self._small: list[pa.RecordBatch] = []
         self._small_bytes = 0
@@ -121,7 +124,7 @@ class Writer:
         if last and not last.file.closed and last.size < FILE_BYTES and last.holds(features):
             return last
         self._close_draft()
-        os.makedirs(self._folder, exist_ok=True)
+        make_folder(self._folder)
         self._drafts.append(_Draft(os.path.join(self._folder, os.urandom(8).hex() + TEMPORARY_SUFFIX), features))
         return self._drafts[-1]
 
@@ -144,7 +147,8 @@ class Writer:
         if not (os.path.isfile(path) and hash_file(path) == file.hash):
             # Backdated, so that a change within the same tick of the clock still shows.
             os.utime(draft.path, (time.time(), time.time() - 2))
-            os.makedirs(os.path.dirname(path), exist_ok=True)
+            share(draft.path)
+            make_folder(os.path.dirname(path))
             os.replace(draft.path, path)
         if self._durable:
             flush(path)

@@ -19,7 +19,7 @@ UNKNOWN_CAPACITY = 64
 
 @contextmanager
 def borrow(executor: Any, job: Job, cache: Cache) -> Iterator[Pool]:
-    mailbox = Mailbox(cache.path("jobs", os.urandom(16).hex()), private=False)
+    mailbox = Mailbox(cache.claim("jobs", os.urandom(16).hex()), private=False)
     with mailbox.holding(job):
         with cache.writing():
             os.makedirs(mailbox.folder)

@@ -87,7 +87,7 @@ def _encode(view: View, exporter: Exporter, span: range) -> Any:
 
 def _from_workers(job: Callable[[range], Any], spans: list[range], runner: Runner, cache: Cache) -> Iterator[bytes]:
     """The pieces in order. They come through the cache, so that only row numbers travel."""
-    folder = Path(cache.path("drafts", f"export-{os.urandom(12).hex()}"))
+    folder = Path(cache.claim("drafts", f"export-{os.urandom(12).hex()}"))
     with cache.writing():
         folder.mkdir(parents=True)
     try:

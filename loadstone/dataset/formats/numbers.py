@@ -55,7 +55,8 @@ class Numbers:
     @classmethod
     def of(cls, view: View) -> Numbers | None:
         """For a view of one column, if it has the type for it."""
-        layout = Layout.of(view.groups[0].table.schema.types[0])
+        table = view.groups[0].table
+        layout = None if table.has_many_files else Layout.of(table.schema.types[0])
         return cls(view, layout) if layout and layout.leaf != pa.bool_() else None
 
     def row(self, index: int) -> Array | None:

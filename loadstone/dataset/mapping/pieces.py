@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from loadstone.dataset.mapping.settling import Outline
 from loadstone.features import Features
-from loadstone.store.files import map_file
+from loadstone.store.mappings import map_file
+from loadstone.store.permissions import make_folder
 from loadstone.store.records import TEMPORARY_SUFFIX, hash_file, read_record, write_record
 
 
@@ -29,7 +30,7 @@ class Piece(NamedTuple):
 
 
 def save(piece: Piece, folder: str) -> Piece:
-    os.makedirs(folder, exist_ok=True)
+    make_folder(folder)
     stem, table = os.path.join(folder, os.urandom(12).hex()), piece.table()
     path = stem + TEMPORARY_SUFFIX
     with open(path, "wb") as file, pa.ipc.new_stream(file, table.schema) as stream:
@@ -54,7 +55,7 @@ def _intact(folder: str) -> Iterator[Piece]:
         if record := read_record(name):
             start, stop, length, names, features, fitting, digest = record
             path = name.removesuffix(".json") + TEMPORARY_SUFFIX
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, PermissionError):
                 if hash_file(path) == digest:
                     yield Piece(range(start, stop), length, Outline(names, Features.from_dict(features), fitting), path)
 

@@ -19,7 +19,8 @@ from loadstone.features import Features
 from loadstone.features.media import has_media
 from loadstone.store.cache import Cache
 from loadstone.store.entries import Entry, open_entry, open_or_build
-from loadstone.store.files import flush
+from loadstone.store.files import first_input, flush
+from loadstone.store.leases import hold
 from loadstone.store.records import key_of, temporary_path
 from loadstone.store.switch import is_caching_enabled
 from loadstone.tasks import Runner
@@ -132,7 +133,7 @@ class _Run:
         return _Result(names, View(features, View.of(features, [InMemory(batches)]).groups, assembler.length))
 
     def _build(self, key: str, resume: bool) -> Entry:
-        folder, started = self._cache.path("drafts", key), time.time_ns()
+        folder, started = self._cache.claim("drafts", key), time.time_ns()
         if not resume:
             shutil.rmtree(folder, ignore_errors=True)
         try:
@@ -140,13 +141,18 @@ class _Run:
             shards = assembler.shards()
             runner = self._runner if len(shards) > 1 else Runner()
             with closing(runner.run(assembler, shards, name_rows)) as results:
-                files = [file for _, made in sorted(results) for file in made]
+                made = {}
+                for at, some in results:
+                    made[at] = some
+                    hold(self._cache, (file.hash for file in some))  # A worker's lease ends with it.
+            files = [file for at in sorted(made) for file in made[at]]
             resume = False
         finally:
             if not resume:
                 shutil.rmtree(folder, ignore_errors=True)
         function = getattr(self._call.function, "__qualname__", type(self._call.function).__name__)
         about = {"kind": self._verb, "name": self._how.desc or function, "columns": names, "rows": assembler.length}
+        about["input"] = first_input(self._view.segments)
         if has_media(features):
             about["stamps"] = self._stamps(Entry(features, files, about), started)
         return Entry(features, files, about | {"for_effects": self._returned_nothing})

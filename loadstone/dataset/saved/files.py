@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from loadstone.dataset.folders import stamp_of
 from loadstone.dataset.table import InMemory
 from loadstone.errors import DataError, NotFoundError
 from loadstone.features import Features
+from loadstone.store.mappings import open_file, when_crowded
 from loadstone.store.records import key_of
 
 END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
@@ -56,14 +58,31 @@ class _OutsideFile:
 
     def __init__(self, path: str) -> None:
         self._path = path
+        self._status, self._data = self._map()
+        when_crowded(self, _OutsideFile._unmap)
+
+    def _map(self) -> tuple[os.stat_result, pa.Buffer]:
         try:
-            with pa.memory_map(path) as file:
-                self._status = os.fstat(file.fileno())
-                self._data = file.read_buffer()
+            with open_file(self._path) as file:
+                return os.fstat(file.fileno()), file.read_buffer()
         except FileNotFoundError:
-            raise NotFoundError(f"The Arrow file {path} does not exist.") from None
+            raise NotFoundError(f"The Arrow file {self._path} does not exist.") from None
         except OSError as error:
-            raise DataError(f"Cannot read {path}: {error}") from None
+            raise DataError(f"Cannot read {self._path}: {error}") from None
+
+    def _unmap(self) -> None:
+        with suppress(OSError):
+            if "_data" in vars(self) and os.path.samestat(os.stat(self._path), self._status):
+                for name in ("_data", "_batches"):
+                    vars(self).pop(name, None)
+
+    @cached_property
+    def _data(self) -> pa.Buffer:
+        """Mapped again, after mappings ran short."""
+        status, data = self._map()
+        if not os.path.samestat(status, self._status) or status.st_size != self._status.st_size:
+            raise self._changed()
+        return data
 
     @property
     def path(self) -> str | None:
@@ -164,6 +183,10 @@ class ForeignFile(_OutsideFile):
             raise DataError(f"{path} has the columns {schema.names}, where {list(self.features)} are expected.")
         self.batch_rows = list(map(len, self._batches))
         self.is_plain_stream = self._data[:6].to_pybytes() != _FILE_MAGIC and schema.equals(self._schema)
+
+    @cached_property
+    def _batches(self) -> list[pa.RecordBatch]:
+        return self._open()[1]
 
     def _open(self) -> tuple[pa.Schema, list[pa.RecordBatch]]:
         data = memoryview(self._data).cast("B")
