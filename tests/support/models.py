@@ -5,7 +5,10 @@ from pathlib import Path
 FOLDER = Path(__file__).parents[2] / ".models"
 
 TOKENIZER = ("config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt")
-FILES = {"google-bert/bert-base-cased": TOKENIZER}
+FILES = {
+    "google-bert/bert-base-cased": TOKENIZER,
+    "sentence-transformers/all-MiniLM-L6-v2": (*TOKENIZER, "model.safetensors"),
+}
 
 
 def folder_of(name):

@@ -70,7 +70,7 @@ def export(view: View, exporter: Exporter, target: Any, options: Options, runner
     job = partial(_encode, view, exporter)
     on_workers = runner.parallel and len(spans) > 1
     pieces: Any = _from_workers(job, spans, runner, cache or Cache.at()) if on_workers else ordered_map(job, spans)
-    with _opened(target, options) as file, closing(pieces), Progress("Exporting", len(view)) as progress:
+    with opened_for_writing(target, options) as file, closing(pieces), Progress("Exporting", len(view)) as progress:
 
         def counted() -> Iterator[Any]:
             for piece, span in zip(pieces, spans, strict=True):
@@ -112,7 +112,7 @@ def _leave(job: Callable[[range], Any], folder: Path, span: range) -> str:
 
 
 @contextmanager
-def _opened(target: Any, options: Options) -> Iterator[BinaryIO]:
+def opened_for_writing(target: Any, options: Options) -> Iterator[BinaryIO]:
     if hasattr(target, "write"):
         if isinstance(target, io.TextIOBase):
             raise UsageError("Exports write bytes. Open the file with 'wb', or pass its path.")

@@ -1,0 +1,1 @@
+"""Nearest neighbours among a dataset's rows, through FAISS."""

@@ -1,0 +1,104 @@
+"""Vectors as FAISS takes them: finite float32, a row each."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from loadstone.dataset.formats.runs import Array, Layout, numbers_of
+from loadstone.dataset.table import Indices
+from loadstone.dataset.view import View
+from loadstone.errors import DataError, UsageError, brief
+from loadstone.features import Features
+
+
+class Vectors:
+    """The vectors of a view's only column, read from its buffers."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        [(self.name, feature)] = view.features.items()
+        if not len(view):
+            raise UsageError("A dataset without rows cannot be indexed.")
+        first = view.read(range(1)).column(0)
+        layout = Layout.of(first.type)
+        if layout is None or layout.ragged + len(layout.shape) != 1:
+            raise UsageError(f"An index needs a flat list of numbers in each row, but {self.name!r} is {feature}.")
+        self.width = len(first[0].as_py() or ())
+        if not self.width:
+            raise self._misfit(0, "has no vector")
+
+    def read(self, rows: range | Indices) -> Iterator[Array]:
+        """These rows in pieces. Float32 rows that lie in order are not copied."""
+        start = 0
+        for chunk in self.view.read(rows).column(0).chunks:
+            if len(chunk):
+                yield self._matrix(chunk, rows[start : start + len(chunk)])
+                start += len(chunk)
+
+    def _matrix(self, chunk: pa.Array, rows: range | Indices) -> Array:
+        if chunk.null_count:
+            raise self._misfit(rows[numbers_of(chunk.is_null()).argmax()], "has no vector")
+        if isinstance(chunk, pa.FixedSizeListArray):
+            start = chunk.offset * self.width
+        else:
+            offsets = numbers_of(chunk.offsets)
+            start, lengths = int(offsets[0]), np.diff(offsets)
+            if lengths[odd := (lengths != self.width).argmax()] != self.width:
+                raise self._misfit(rows[odd], f"has {lengths[odd]} numbers, where row 0 has {self.width}")
+        values = chunk.values.slice(start, len(chunk) * self.width)
+        if values.null_count:
+            raise self._misfit(rows[numbers_of(values.is_null()).argmax() // self.width], "has a null in its vector")
+        matrix = _float32(numbers_of(values).reshape(-1, self.width))
+        if (odd_row := _first_not_finite(matrix)) is not None:
+            raise self._misfit(rows[odd_row], "has a number that is NaN, or infinite as a float32")
+        return matrix
+
+    def _misfit(self, row: int, problem: str) -> DataError:
+        return DataError(f"Row {row} of {self.name!r} {problem}. Correct it, or filter it out, before indexing.")
+
+
+def external(arrays: Any, rows: int) -> Vectors:
+    """An array with a vector for each of a dataset's rows."""
+    matrix = as_numbers(arrays, "external_arrays")
+    if matrix.ndim != 2 or len(matrix) != rows or not matrix.shape[1]:
+        raise UsageError(f"external_arrays must have a vector for each of {rows} rows, not the shape {matrix.shape}.")
+    table = pa.table({"external_arrays": pa.FixedSizeListArray.from_arrays(matrix.reshape(-1), matrix.shape[1])})
+    return Vectors(View.in_memory(table, Features.from_arrow_schema(table.schema)))
+
+
+def as_numbers(values: Any, name: str) -> Array:
+    """Lists, an array, or a tensor on any device, as float32."""
+    if hasattr(values, "detach"):
+        values = values.detach().float().cpu()
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise UsageError(f"The vectors of {name} differ in length: {brief(values)}.") from None
+    if array.dtype.kind not in "biuf":
+        raise UsageError(f"{name} must be numbers, not {brief(values)}. Embed text as the rows were embedded.")
+    return _float32(array)
+
+
+def as_queries(values: Any, width: int) -> Array:
+    queries = as_numbers(values, "queries")
+    if queries.shape == (0,):
+        return queries.reshape(0, width)
+    if queries.ndim != 2 or queries.shape[1] != width:
+        raise UsageError(f"This index takes queries of {width} numbers, one a row, not of the shape {queries.shape}.")
+    if (row := _first_not_finite(queries)) is not None:
+        raise UsageError(f"Query {row} has a number that is NaN, or infinite as a float32.")
+    return queries
+
+
+def _float32(array: Array) -> Array:
+    if array.dtype == np.float32:
+        return array
+    with np.errstate(over="ignore"):  # What overflows is refused as infinite.
+        return array.astype(np.float32)
+
+
+def _first_not_finite(matrix: Array) -> int | None:
+    finite = np.isfinite(matrix)
+    return None if finite.all() else int(finite.all(axis=1).argmin())
