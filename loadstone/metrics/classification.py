@@ -11,13 +11,46 @@ from loadstone.metrics import columns
 from loadstone.metrics.counts import Counts, Sums
 from loadstone.metrics.nesting import Array
 from loadstone.metrics.recipe import Recipe, Recipes, Result, library
-from loadstone.metrics.rounds import Batch
+from loadstone.metrics.rounds import Batch, Tally
 
 SKLEARN = "sklearn.metrics"
 
 # The four outcomes for one label: true positive, false positive, false negative and true negative.
 IS_TRUE = np.array([1, 0, 1, 0])
 IS_PREDICTED = np.array([1, 1, 0, 0])
+
+
+@dataclass(frozen=True)
+class Margins:
+    """What precision and recall need of single-label rows. Unlike all pairs, these stay few for many classes."""
+
+    true: Counts
+    """The rows, by their reference and by whether the prediction was right."""
+    predicted: Counts
+    """The same, by their prediction."""
+
+    def __add__(self, other: "Margins") -> "Margins":
+        return Margins(self.true + other.true, self.predicted + other.predicted)
+
+    def classes(self) -> Array:
+        return np.union1d(self.true.columns[0], self.predicted.columns[0])
+
+    def weighted_rows(self, labels: Array) -> tuple[Any, Any, Array]:
+        """References, predictions and weights that score as the real rows do on `labels`."""
+        classes = self.classes()
+        true, right = self.true.columns
+        if len(classes) <= 2:
+            other = np.where(true == classes[0], classes[-1], classes[0])
+            return true, np.where(right, true, other), self.true.weights
+        # Each mistake is split in two rows, each against a class that is not scored.
+        unscored = labels.min(initial=classes[0]) - 1
+        predicted, also_right = self.predicted.columns
+        wrong = also_right == 0
+        return (
+            np.concatenate([true, np.full(wrong.sum(), unscored)]),
+            np.concatenate([np.where(right, true, unscored), predicted[wrong]]),
+            np.concatenate([self.true.weights, self.predicted.weights[wrong]]),
+        )
 
 
 @dataclass(frozen=True)
@@ -55,6 +88,11 @@ def count_pairs(batch: Batch) -> Counts:
     return Counts.of((batch.references, batch.predictions), batch.weights)
 
 
+def count_margins(batch: Batch) -> Margins:
+    right = (batch.references == batch.predictions).view(np.int8)
+    return Margins(*(Counts.of((classes, right), batch.weights) for classes in (batch.references, batch.predictions)))
+
+
 def count_outcomes(batch: Batch) -> Outcomes:
     true, predicted = batch.references, batch.predictions
     outcomes = [true & predicted, ~true & predicted, true & ~predicted, ~true & ~predicted]
@@ -68,7 +106,7 @@ def accuracy(matches: Sums, *, normalize: bool = True) -> Result:
 
 def class_score(
     name: str,
-    totals: Counts | Outcomes,
+    totals: Margins | Outcomes,
     *,
     labels: Any = None,
     pos_label: int = 1,
@@ -76,8 +114,9 @@ def class_score(
     zero_division: Any = "warn",
 ) -> Result:
     """Precision, recall or F1, by `name`."""
-    if isinstance(totals, Counts):
-        references, predictions, weights = *totals.columns, totals.weights
+    if isinstance(totals, Margins):
+        labels = totals.classes() if labels is None else columns.labels(labels, "labels")
+        references, predictions, weights = totals.weighted_rows(labels)
     elif average == "samples" and labels is not None:
         raise UsageError("average='samples' takes no labels. Pick those columns before adding the rows.")
     else:
@@ -117,8 +156,8 @@ def confusion_matrix(pairs: Counts, *, labels: Any = None, normalize: str | None
     return {"confusion_matrix": matrix(*pairs.columns, sample_weight=pairs.weights, labels=labels, normalize=normalize)}
 
 
-def single_label(score: Any) -> Recipe:
-    return Recipe(score, columns.labels, columns.labels, count_pairs, SKLEARN, takes_weights=True)
+def single_label(score: Any, tally: Tally = count_pairs) -> Recipe:
+    return Recipe(score, columns.labels, columns.labels, tally, SKLEARN, takes_weights=True)
 
 
 def multilabel(score: Any) -> Recipe:
@@ -131,7 +170,10 @@ RECIPES: Recipes = {
         "multilabel": Recipe(accuracy, columns.label_sets, columns.label_sets, count_matches, takes_weights=True),
     },
     **{
-        name: {None: single_label(partial(class_score, name)), "multilabel": multilabel(partial(class_score, name))}
+        name: {
+            None: single_label(partial(class_score, name), count_margins),
+            "multilabel": multilabel(partial(class_score, name)),
+        }
         for name in ("precision", "recall", "f1")
     },
     "matthews_correlation": {

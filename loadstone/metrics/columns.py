@@ -104,7 +104,7 @@ def objects(items: list[Any]) -> Array:
 def _to_numpy(values: Any, name: str) -> Array:
     """Numbers as an array, which may still share the caller's memory."""
     try:
-        array = _tensor_to_numpy(values) if is_tensor(values) else _sequence_to_numpy(values)
+        array: Array = _tensor_to_numpy(values) if is_tensor(values) else _sequence_to_numpy(values)
     except ValueError:
         raise DataError(f"The rows of {name} differ in length: {brief(values)}.") from None
     if array.dtype.kind not in "biuf":
@@ -112,13 +112,11 @@ def _to_numpy(values: Any, name: str) -> Array:
     return array
 
 
-def _tensor_to_numpy(tensor: Any) -> Array:
-    array: Array
+def _tensor_to_numpy(tensor: Any) -> Any:
     try:
-        array = tensor.numpy(force=True)
+        return tensor.numpy(force=tensor.requires_grad or not tensor.is_cpu)  # Forcing doubles the time.
     except TypeError:  # NumPy has no bfloat16 or float8.
-        array = tensor.float().numpy(force=True)
-    return array
+        return tensor.float().numpy(force=True)
 
 
 def _sequence_to_numpy(values: Any) -> Array:
@@ -156,6 +154,6 @@ def _whole(array: Array, name: str) -> Array:
 def _finite(array: Array, name: str) -> Array:
     array = array.astype(np.float64)
     finite = np.isfinite(array)
-    if not finite.all():
+    if np.count_nonzero(finite) < array.size:  # Much quicker than `all` for a small batch.
         raise DataError(f"{name} must be finite, but row {np.argwhere(~finite)[0, 0]} holds {array[~finite][0]}.")
     return array

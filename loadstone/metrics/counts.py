@@ -1,6 +1,7 @@
 """Totals that stand in for rows, so that memory does not grow with them."""
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class Counts:
         for column_values, column_codes in zip(values[1:], codes[1:], strict=True):
             cells = cells * len(column_values)
             cells += column_codes
-        possible, cells = _encode(cells)
+        possible, cells = _encode(cells, (0, prod(map(len, values)) - 1))
         totals = np.bincount(cells)
         # A row of zero weight is kept: its labels still count as classes.
         seen = np.flatnonzero(totals)
@@ -58,9 +59,9 @@ class Counts:
         return Counts.of(columns, np.concatenate([self.weights, other.weights]))
 
 
-def _encode(column: Array) -> tuple[Array, Array]:
+def _encode(column: Array, bounds: tuple[int, int] | None = None) -> tuple[Array, Array]:
     """Values, and each item's place among them. Only integers that lie far apart need sorting."""
-    low, high = int(column.min()), int(column.max())
+    low, high = bounds or (int(column.min()), int(column.max()))
     if high - low > 8 * len(column):
         return np.unique(column, return_inverse=True)
     return low + np.arange(high - low + 1), column - low if low else column

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from loadstone.metrics import columns
 from loadstone.metrics.classification import SKLEARN
+from loadstone.metrics.nesting import Array
 from loadstone.metrics.recipe import Recipe, Recipes, Result, library
 from loadstone.metrics.rounds import Batch
 
@@ -35,7 +38,18 @@ def precision_recall_curve(rows: Batch, *, pos_label: int | None = None, drop_in
 
 
 def _call(function: str, rows: Batch, **options: Any) -> Any:
-    return getattr(library(SKLEARN), function)(rows.references, rows.predictions, sample_weight=rows.weights, **options)
+    references, scores = rows.references, rows.predictions
+    if scores.ndim == 1 and rows.weights is None:
+        references, scores = _presorted(references, scores)
+    return getattr(library(SKLEARN), function)(references, scores, sample_weight=rows.weights, **options)
+
+
+def _presorted(references: Array, scores: Array) -> tuple[Array, Array]:
+    """Binary rows by class and then by score, with classes as floats. scikit-learn scores those far more quickly."""
+    parts = [np.sort(scores.compress(references == label)) for label in (0, 1)]
+    if sum(map(len, parts)) < len(scores):
+        return references, scores
+    return np.arange(2, dtype=np.float32).repeat([len(part) for part in parts]), np.concatenate(parts)
 
 
 def ranked(score: Any, scores: columns.Reader = columns.numbers, references: columns.Reader = columns.labels) -> Recipe:

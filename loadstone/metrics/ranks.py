@@ -1,11 +1,14 @@
 """One result from the data of all the ranks of torch.distributed."""
 
+import io
 import pickle
 import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
+
+from loadstone.metrics.nesting import Array, is_tensor
 
 Part = TypeVar("Part")
 
@@ -26,9 +29,27 @@ def across_ranks(prepare: Callable[[], Part], finish: Callable[[list[Part]], Any
     return _unwrap(outcome[0])
 
 
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """Send a tensor as its bytes: torch cannot unpickle newer dtypes, such as uint16 and float8."""
+        torch = sys.modules["torch"]
+        if not is_tensor(value) or value.layout != torch.strided or value.is_quantized:
+            return NotImplemented
+        flat = torch.empty(value.numel(), dtype=value.dtype, device="cpu").copy_(value.reshape(-1))
+        return _tensor, (flat.view(torch.uint8).numpy(), value.dtype, value.shape)
+
+
+def _tensor(data: Array, dtype: Any, shape: tuple[int, ...]) -> Any:
+    torch = sys.modules["torch"]
+    tensor = torch.empty(shape, dtype=dtype, device="cpu")
+    tensor.view(-1).view(torch.uint8).numpy()[:] = data
+    return tensor
+
+
 def _attempt(work: Callable[[], Any], rank: int) -> bytes:
     try:
-        return pickle.dumps((work(), None))
+        _Pickler(pickled := io.BytesIO()).dump((work(), None))
+        return pickled.getvalue()
     except BaseException as error:
         portable = _portable(error)
         if not hasattr(portable, "_raised_on"):

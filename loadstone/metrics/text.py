@@ -133,7 +133,10 @@ def count_edits(align: str, batch: Batch) -> Sums:
 
 
 def error_rate(edits: Sums, *, concatenate_texts: bool = False) -> float:
-    """jiwer aligns row by row even when it is given all the texts at once, so both ways have one result."""
+    if concatenate_texts:
+        raise UsageError(
+            "Each row is aligned as it is added. In place of concatenate_texts, join the texts in one row."
+        )
     return float(edits.total / max(edits.weight, 1))
 
 

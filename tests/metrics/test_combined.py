@@ -12,7 +12,7 @@ def test_an_option_goes_to_the_metrics_that_have_it():
     assert_same(feed(metric, **ROWS).compute(average="macro"), {"accuracy": 0.75, "precision": 5 / 6, "recall": 0.75})
     with pytest.raises(UsageError, match="no rows"):
         metric.compute()
-    with pytest.raises(UsageError, match="no option .avrage."):
+    with pytest.raises(UsageError, match="no option 'avrage'"):
         metric.compute(**ROWS, avrage="macro")
 
 

@@ -14,7 +14,7 @@ import pytest
 import torch
 
 from loadstone.errors import DataError, MissingExtraError, UsageError
-from loadstone.metrics import combine, load_metric, rounds
+from loadstone.metrics import EpochMetric, combine, load_metric, rounds
 from tests.support.metrics import EVERY_METRIC, assert_same, feed, sample
 
 
@@ -75,6 +75,13 @@ def test_kinds_of_input(convert):
     metric = combine(["accuracy", "mae"])
     result = metric.compute(predictions=convert([0, 1, 1, 0]), references=convert([0, 1, 0, 0]))
     assert result == {"accuracy": 0.75, "mae": 0.25}
+
+
+def test_tensors_on_another_device():
+    pytest.importorskip("torch._lazy.ts_backend").init()  # A real device other than the CPU, which needs no hardware.
+    rows = {"predictions": torch.tensor([1.0, 0.0]).to("lazy"), "references": list(torch.tensor([1, 1]).to("lazy"))}
+    metric = combine({"mae": "mae", "device": EpochMetric(lambda ours, theirs: ours.is_cpu and theirs[0].is_cpu)})
+    assert metric.compute(**rows) == {"mae": 0.5, "device": True}
 
 
 def test_a_tensor_may_be_reused():
@@ -160,6 +167,13 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch, name, config):
         return len(pickle.dumps(metric))
 
     assert size_after(320) < size_after(7) + 100 < 20_000
+
+
+def test_f1_over_a_vocabulary_keeps_counts_by_class_and_not_by_pair():
+    metric = load_metric("f1")
+    predictions, references = np.random.default_rng(0).integers(1000, size=(2, 300_000))
+    metric.add_batch(predictions=predictions, references=references)
+    assert len(pickle.dumps(metric)) < 100_000
 
 
 def test_single_rows_do_not_pile_up():

@@ -10,14 +10,17 @@ import torch
 
 from loadstone.errors import DataError, UsageError
 from loadstone.metrics import load_metric
-from tests.support.metric_ranks import DTYPES, RANKS
+from tests.support.metric_ranks import DTYPES, RANKS, odd_shapes
 from tests.support.metrics import EVERY_METRIC, assert_same, sample
 
 
 @pytest.fixture(scope="module")
 def ranks(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("ranks")
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"}
+    environment = os.environ | {
+        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+        "OMP_NUM_THREADS": "1",
+    }
     command = [sys.executable, "-m", "tests.support.metric_ranks"]
     processes = [
         subprocess.Popen([*command, str(rank), folder], cwd=request.config.rootpath, env=environment)
@@ -45,6 +48,10 @@ def test_nested_tensors_of_any_dtype_come_back_in_the_datasets_order(ranks):
     assert tensors == [(dtype, torch.arange(10).to(dtype).tolist()) for dtype in DTYPES]
     assert references == list(range(10))
     assert ranks[0]["nested"] == ranks[1]["nested"] == ranks[2]["nested"]
+
+
+def test_results_keep_their_shapes_and_dtypes(ranks):
+    assert [outcomes["odd shapes"] for outcomes in ranks] == [repr(odd_shapes())] * RANKS
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,15 @@ def test_rows_come_once_in_the_order_of_their_ids():
 
 @pytest.mark.parametrize(
     "result",
-    [1, True, 2j, np.float32(3), np.eye(2), torch.ones(2, 0), {"a": (torch.ones(3).bfloat16(), [1.5, {"b": np.True_}])}],
+    [
+        1,
+        True,
+        2j,
+        np.float32(3),
+        np.eye(2),
+        torch.ones(2, 0),
+        {"a": (torch.ones(3).bfloat16(), [1.5, {"b": np.True_}])},
+    ],
 )
 def test_results(result):
     assert repr(EpochMetric(lambda *_: result).compute(predictions=[1], references=[1])) == repr(result)

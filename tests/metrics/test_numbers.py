@@ -28,7 +28,7 @@ def weights(request, rng):
     return rng.integers(4, size=ROWS) / 3 if request.param == "weighted" else None
 
 
-def ours(name, config, predictions, references, weights=None, **options):
+def ours(name, config, predictions, references, weights=None, /, **options):
     return feed(load_metric(name, config), predictions, references, sample_weight=weights).compute(**options)
 
 
@@ -61,7 +61,11 @@ def test_classes(rng, weights, classes, name, reference, options):
         (None, 2, {}),
         (None, 2, {"pos_label": 0}),
         *[(None, 5, {"average": average}) for average in ("micro", "macro", "weighted", None)],
-        (None, 5, {"average": "macro", "labels": [4, 1, 7], "zero_division": 1}),
+        (None, 5, {"average": "macro", "labels": [4, 1, 7, -1], "zero_division": 1}),
+        (None, 5, {"average": "micro", "labels": [4, 1]}),
+        (None, 150, {"average": "weighted", "zero_division": np.nan}),
+        (None, 2, {"average": None, "labels": [1, 0, 2], "zero_division": 0}),
+        (None, 1, {"zero_division": 1}),
         *[("multilabel", 2, {"average": average}) for average in ("micro", "macro", "weighted", None)],
         *[("multilabel", 2, {"average": "samples", "zero_division": value}) for value in (0, 1, np.nan)],
         ("multilabel", 2, {"average": "micro", "labels": [2, 0]}),
@@ -152,6 +156,11 @@ def test_curves(rng, weights, name, keys):
     assert_same(ours(name, None, scores, references, weights), dict(zip(keys, expected, strict=True)))
 
 
+def test_scores_of_classes_other_than_0_and_1(rng):
+    scores, references = rng.random(ROWS), rng.choice([1, 2], ROWS)
+    assert_same(ours("roc_auc", None, scores, references), {"roc_auc": sk.roc_auc_score(references, scores)})
+
+
 def test_glue(rng):
     predictions, references = rng.integers(2, size=(2, ROWS))
     accuracy = {"accuracy": sk.accuracy_score(references, predictions)}
@@ -162,4 +171,6 @@ def test_glue(rng):
     }
     assert_same({task: ours("glue", task, predictions, references) for task in expected}, expected)
     pair = rng.random((2, ROWS))
-    assert_same(ours("glue", "stsb", *pair), {"pearson": stats.pearsonr(*pair)[0], "spearmanr": stats.spearmanr(*pair)[0]})
+    assert_same(
+        ours("glue", "stsb", *pair), {"pearson": stats.pearsonr(*pair)[0], "spearmanr": stats.spearmanr(*pair)[0]}
+    )

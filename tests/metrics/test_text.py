@@ -1,7 +1,5 @@
 """The metrics of text, tags and answers, against their reference libraries on all the rows at once."""
 
-from types import SimpleNamespace
-
 import jiwer
 import numpy as np
 import pytest
@@ -9,7 +7,7 @@ import sacrebleu
 import seqeval.metrics
 import seqeval.scheme
 from rouge_score.rouge_scorer import RougeScorer
-from transformers.data.metrics import squad_metrics
+from torchmetrics.functional.text import squad as peer_squad
 
 from loadstone.errors import DataError, UsageError
 from loadstone.metrics import load_metric, rounds
@@ -27,7 +25,11 @@ def ours(name, predictions, references, **options):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"lowercase": True, "tokenize": "char"}, {"smooth_method": "add-k", "smooth_value": 2, "use_effective_order": True}],
+    [
+        {},
+        {"lowercase": True, "tokenize": "char"},
+        {"smooth_method": "add-k", "smooth_value": 2, "use_effective_order": True},
+    ],
 )
 def test_sacrebleu(options):
     expected = vars(sacrebleu.corpus_bleu(PREDICTIONS, STREAMS, **options))
@@ -78,7 +80,8 @@ def test_error_rates(monkeypatch, name):
     references = sentences(5, 50, shortest=0)
     expected = getattr(jiwer, name)(references, PREDICTIONS)
     assert ours(name, PREDICTIONS, references) == expected
-    assert ours(name, PREDICTIONS, references, concatenate_texts=True) == expected
+    with pytest.raises(UsageError, match="join the texts"):
+        ours(name, PREDICTIONS, references, concatenate_texts=True)
     assert ours(name, ["a b", ""], ["", ""]) == getattr(jiwer, name)(["", ""], ["a b", ""])
 
 
@@ -94,7 +97,9 @@ def test_error_rates(monkeypatch, name):
     ],
 )
 def test_exact_match(options, matches):
-    result = ours("exact_match", ["hen", "OWL", "jay!", "emu2", "an ibis"], ["hen", "owl", "jay", "emu", "ibis"], **options)
+    result = ours(
+        "exact_match", ["hen", "OWL", "jay!", "emu2", "an ibis"], ["hen", "owl", "jay", "emu", "ibis"], **options
+    )
     assert result == {"exact_match": matches / 5}
 
 
@@ -113,14 +118,20 @@ def test_exact_match(options, matches):
 def test_seqeval(tags, options):
     predictions, references = tagged(0, 50, tags)
     result = ours("seqeval", predictions, references, **options)
-    options = options | {"scheme": getattr(seqeval.scheme, options.get("scheme", ""), None)}
+    # Without a scheme, seqeval's report detects one, while its single scores quietly stop being strict.
+    options = options | {"scheme": getattr(seqeval.scheme, options.get("scheme", "IOB2"))}
     for name in ("precision", "recall", "f1"):
         score = getattr(seqeval.metrics, f"{name}_score")
         assert result.pop(f"overall_{name}") == score(references, predictions, **options)
     assert result.pop("overall_accuracy") == seqeval.metrics.accuracy_score(references, predictions)
     report = seqeval.metrics.classification_report(references, predictions, output_dict=True, **options)
     assert result == {
-        entity: {"precision": line["precision"], "recall": line["recall"], "f1": line["f1-score"], "number": line["support"]}
+        entity: {
+            "precision": line["precision"],
+            "recall": line["recall"],
+            "f1": line["f1-score"],
+            "number": line["support"],
+        }
         for entity, line in report.items()
         if not entity.endswith(" avg")
     }
@@ -146,20 +157,42 @@ def test_seqeval_refuses_what_it_would_misread(predictions, references, options,
         ours("seqeval", predictions, references, **options)
 
 
+def peer_scores(text, answers):
+    """One question's exact match and F1, by torchmetrics."""
+    result = peer_squad({"id": "q", "prediction_text": text}, {"id": "q", "answers": {"text": answers}})
+    return np.array([result["exact_match"], result["f1"]])
+
+
+def has_words(text):
+    return not peer_scores(text, [""])[0]
+
+
 @pytest.mark.parametrize("threshold", [1.0, 0.4])
 def test_squad_v2(threshold):
-    predictions, references = answered(200, unanswerable=True)
-    for prediction, reference, doubt in zip(predictions, references, np.random.default_rng(0).random(200), strict=True):
+    predictions, references = answered(120, unanswerable=True)
+    doubts = np.random.default_rng(0).random(120)
+    answers = [row["answers"]["text"] for row in references]
+    for prediction, texts, doubt in zip(predictions, answers, doubts, strict=True):
         prediction["no_answer_probability"] = doubt
         if doubt < 0.3:
-            prediction["prediction_text"] = " ".join(reference["answers"]["text"][:1]).upper()
-    examples = [
-        SimpleNamespace(qas_id=row["id"], answers=[{"text": text} for text in row["answers"]["text"]])
-        for row in references
-    ]
-    texts, doubts = ({row["id"]: row[key] for row in predictions} for key in ("prediction_text", "no_answer_probability"))
-    expected = squad_metrics.squad_evaluate(examples, texts, doubts, threshold)
-    assert_same(ours("squad_v2", predictions[::-1], references, no_answer_threshold=threshold), expected)
+            prediction["prediction_text"] = " ".join(texts[:1]).upper()
+    texts = [row["prediction_text"] for row in predictions]
+    scores = np.array([peer_scores(t, list(filter(has_words, a)) or [""]) for t, a in zip(texts, answers, strict=True)])
+    answerable = np.array(list(map(bool, answers)))
+    abstaining = 100.0 * ~answerable[:, None]
+
+    expected = {}
+    for prefix, rows in {"": slice(None), "HasAns_": answerable, "NoAns_": ~answerable}.items():
+        chosen = np.where(doubts[:, None] > threshold, abstaining, scores)[rows]
+        expected |= dict(zip([f"{prefix}exact", f"{prefix}f1"], chosen.mean(axis=0), strict=True))
+        expected[f"{prefix}total"] = len(chosen)
+    # In SQuAD's search for a threshold, any text at all is wrong for a question without an answer.
+    scores[~answerable] = [[0.0 if text else 100.0] for text in np.array(texts)[~answerable]]
+    limits = [0.0, *sorted(doubts)]
+    tried = np.array([np.where(doubts[:, None] > limit, abstaining, scores).mean(axis=0) for limit in limits])
+    for name, results in zip(["exact", "f1"], tried.T, strict=True):
+        expected |= {f"best_{name}": results.max(), f"best_{name}_thresh": limits[results.argmax()]}
+    assert ours("squad_v2", predictions[::-1], references, no_answer_threshold=threshold) == pytest.approx(expected)
 
 
 def test_squad_v2_reports_only_a_best_score_that_a_threshold_gives():
@@ -171,16 +204,10 @@ def test_squad_v2_reports_only_a_best_score_that_a_threshold_gives():
 def test_squad():
     predictions, references = answered(100, unanswerable=False)
     # The two versions differ where an answer is only articles and punctuation.
-    rows = [
-        (prediction, reference)
-        for prediction, reference in zip(predictions, references, strict=True)
-        if squad_metrics.get_tokens(prediction["prediction_text"])
-    ]
-    expected = {
-        name: 100 * np.mean([max(score(text, p["prediction_text"]) for text in r["answers"]["text"]) for p, r in rows])
-        for name, score in (("exact_match", squad_metrics.compute_exact), ("f1", squad_metrics.compute_f1))
-    }
-    assert_same(ours("squad", *zip(*rows, strict=True)), expected)
+    rows = [row for row in zip(predictions, references, strict=True) if has_words(row[0]["prediction_text"])]
+    predictions, references = map(list, zip(*rows, strict=True))
+    expected = {name: float(score) for name, score in peer_squad(predictions, references).items()}
+    assert ours("squad", predictions, references) == pytest.approx(expected)
     result = ours("squad", [{"id": 1, "prediction_text": "the"}], [{"id": "1", "answers": [{"text": "a"}]}])
     assert result == {"exact_match": 100, "f1": 0}
 

@@ -47,6 +47,11 @@ def nested():
     return [(tensor.dtype, tensor.tolist()) for tensor in ours["each"]], theirs, result["noise"].tolist()
 
 
+def odd_shapes():
+    table = torch.arange(6).reshape(2, 3)
+    return [[tensor.to(dtype) for dtype in DTYPES] for tensor in (table.T, table[1, 1], table[:0])], table[:, 1]
+
+
 def failing(error):
     def compute_fn(predictions, references):
         raise error
@@ -60,6 +65,7 @@ def scenarios(rank):
         yield ("uneven", *metric), lambda metric=metric: uneven(rank, *metric)
         yield ("padded", *metric), lambda metric=metric: padded(*metric)
     yield "nested", nested
+    yield "odd shapes", lambda: repr(EpochMetric(lambda *_: odd_shapes()).compute(**rows))
     yield "raises", lambda: failing(ZeroDivisionError("no positives"))
     yield "raises oddly", lambda: failing(TwoPartError("no", "positives"))
     yield "raises with a lock", lambda: failing(ValueError("no positives", threading.Lock()))
