@@ -77,7 +77,11 @@ def _record(descriptor: int, shown: str) -> Any:
 
 def _check_rows(view: View, column: str | None, saved: dict[str, str], shown: str) -> None:
     """The indexed column decides. Without it, every column that both datasets have must be equal."""
-    shared = [column] if column in view.features else [name for name in saved if name in view.features]
+    shared = (
+        [column]
+        if column is not None and column in view.features
+        else [name for name in saved if name in view.features]
+    )
     if not shared:
         raise DataError(
             f"{shown} was saved for a dataset with the columns {some(saved)}, and this one has none of them. "

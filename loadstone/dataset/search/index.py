@@ -13,12 +13,14 @@ from loadstone.dataset.arguments import at_least
 from loadstone.dataset.formats.runs import Array
 from loadstone.dataset.search.results import BatchedSearchResults, SearchResults
 from loadstone.dataset.search.vectors import Vectors, as_numbers, as_queries
+from loadstone.dataset.table import Rows
 from loadstone.errors import UsageError, brief
 from loadstone.extras import require
 from loadstone.progress import Progress
 
 faiss = require("faiss", "search")
 
+METRICS = [value for name, value in vars(faiss).items() if name.startswith("METRIC_")]
 DEFAULT_TRAIN_SIZE = 200_000
 
 
@@ -110,8 +112,7 @@ def build(
 
 
 def _empty_index(width: int, string_factory: str | None, metric_type: int | None, custom_index: Any) -> Any:
-    metrics = {value for name, value in vars(faiss).items() if name.startswith("METRIC_")}
-    if metric_type is not None and metric_type not in metrics:
+    if metric_type is not None and metric_type not in METRICS:
         raise UsageError(f"metric_type must be one such as faiss.METRIC_INNER_PRODUCT, not {brief(metric_type)}.")
     if custom_index is None:
         metric = faiss.METRIC_L2 if metric_type is None else metric_type
@@ -142,12 +143,12 @@ def _train(index: Any, vectors: Vectors, train_size: int | None) -> None:
     """On the first `train_size` rows; without it, on a sample of all, if the index needs training."""
     length = len(vectors.view)
     if train_size is not None:
-        rows: Any = range(min(at_least(1, "train_size", train_size), length))
+        rows: Rows = range(min(at_least(1, "train_size", train_size), length))
     elif index.is_trained:
         return
     else:
         rows = np.sort(np.random.default_rng(0).choice(length, min(length, DEFAULT_TRAIN_SIZE), replace=False))
-    sample: Array = np.concatenate(list(vectors.read(rows)))
+    sample: Array = np.concatenate(vectors.read(rows))
     with explained(f"train the index on {len(rows)} rows"):
         index.train(sample)
 
@@ -160,10 +161,9 @@ def _fill(index: Any, vectors: Vectors) -> None:
         index.codes.resize(0)
     try:
         with Progress("Indexing", length) as progress, explained("add the vectors"):
-            for span in vectors.view.spans():
-                for matrix in vectors.read(span):
-                    index.add(matrix)
-                progress.advance(len(span))
+            for matrix in vectors:
+                index.add(matrix)
+                progress.advance(len(matrix))
     except BaseException:
         index.reset()
         raise

@@ -1,16 +1,18 @@
 """Vectors as FAISS takes them: finite float32, a row each."""
 
 from collections.abc import Iterator
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from loadstone.dataset.formats.runs import Array, Layout, numbers_of
-from loadstone.dataset.table import Indices
+from loadstone.dataset.table import Rows
 from loadstone.dataset.view import View
 from loadstone.errors import DataError, UsageError, brief
 from loadstone.features import Features
+from loadstone.threads import ordered_map
 
 
 class Vectors:
@@ -29,15 +31,18 @@ class Vectors:
         if not self.width:
             raise self._misfit(0, "has no vector")
 
-    def read(self, rows: range | Indices) -> Iterator[Array]:
-        """These rows in pieces. Float32 rows that lie in order are not copied."""
-        start = 0
-        for chunk in self.view.read(rows).column(0).chunks:
-            if len(chunk):
-                yield self._matrix(chunk, rows[start : start + len(chunk)])
-                start += len(chunk)
+    def __iter__(self) -> Iterator[Array]:
+        """All rows in pieces, which are gathered and checked ahead."""
+        rows, size = range(len(self.view)), self.view.read_size
+        return chain.from_iterable(ordered_map(self.read, (rows[at : at + size] for at in rows[::size])))
 
-    def _matrix(self, chunk: pa.Array, rows: range | Indices) -> Array:
+    def read(self, rows: Rows) -> list[Array]:
+        """These rows in pieces. Float32 rows that lie in order are not copied."""
+        chunks = [chunk for chunk in self.view.read(rows).column(0).chunks if len(chunk)]
+        starts = accumulate(map(len, chunks), initial=0)
+        return [self._matrix(chunk, rows[start:]) for chunk, start in zip(chunks, starts, strict=False)]
+
+    def _matrix(self, chunk: pa.Array, rows: Rows) -> Array:
         if chunk.null_count:
             raise self._misfit(rows[numbers_of(chunk.is_null()).argmax()], "has no vector")
         if isinstance(chunk, pa.FixedSizeListArray):
