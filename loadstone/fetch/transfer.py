@@ -14,19 +14,20 @@ from loadstone import settings
 from loadstone.errors import CacheError, ChecksumError, DownloadError
 from loadstone.fetch.downloads import SHELF, Pin, name_of
 from loadstone.fetch.identity import Identity, algorithm_of, describe, is_web_page, new_hasher
-from loadstone.fetch.origins import AbsentError, ChangedError, Origin, path_of
+from loadstone.fetch.origins import AbsentError, ChangedError, Origin, host_of, path_of
 from loadstone.fetch.remote import Remote
 from loadstone.fetch.streams import BLOCK_BYTES, BUFFER_BYTES
 from loadstone.plan import Resource, redact
 from loadstone.progress import Progress
 from loadstone.store.cache import Cache
-from loadstone.store.permissions import share
+from loadstone.store.permissions import make_folder, share
 
 T = TypeVar("T")
 
 PARTIALS = "partial"
-THREADS = 8
+THREADS = 16
 CONNECTIONS_PER_HOST = 3
+"""Some publishers allow no more. The Hub is made for many."""
 RESTARTS = 3
 MAX_CHECKPOINT_BYTES = 16 << 20
 
@@ -116,7 +117,8 @@ class Download(NamedTuple):
     def run(self, origins: Sequence[Origin]) -> Pin:
         errors = []
         for origin in origins:
-            slots = _slots.setdefault((os.getpid(), origin.host), threading.Semaphore(CONNECTIONS_PER_HOST))
+            most = THREADS if origin.host == host_of(settings.hub_endpoint()) else CONNECTIONS_PER_HOST
+            slots = _slots.setdefault((os.getpid(), origin.host), threading.Semaphore(most))
             try:
                 with slots, self.cache.writing():
                     return self._from(origin)
@@ -211,7 +213,7 @@ class _Partial:
 
     def _opened(self) -> BinaryIO:
         if not self._file:
-            os.makedirs(self._cache.path(PARTIALS), exist_ok=True)
+            make_folder(self._cache.path(PARTIALS))
             self._file = open(self._path, "wb")  # noqa: SIM115
         return self._file
 

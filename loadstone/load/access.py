@@ -19,6 +19,9 @@ _HARMLESS = (
 class DownloadConfig(SimpleNamespace):
     """Download settings, by keyword. Those given to `load_dataset` itself come first."""
 
+    token = cache_dir = storage_options = None
+    force_download = local_files_only = False
+
 
 class Access(NamedTuple):
     cache: Cache

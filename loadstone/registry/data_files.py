@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 # Small local files share a part, because each part costs a few cache files.
 PART_BYTES = 32 << 20
 PART_FILES = 256
+# A slice downloads its whole part, so remote files share one only if they are tiny and known not to change.
+REMOTE_SMALL_BYTES = 512 << 10
 
 _ALIASES = {"tsv": "csv", "jsonl": "json"}
 
@@ -100,11 +102,11 @@ def _one_format(names: Iterable[str]) -> str:
 
 
 def _parts(entries: Sequence[Entry], together: bool) -> Iterator[Part]:
-    """Runs of small local or media files, and each other file alone."""
+    """Runs of small files, and each other file alone."""
     sizes = {
         entry.resource: entry.size
         for entry in entries
-        if not is_url(entry.resource.location) or discovery.format_of(entry.name) in discovery.MEDIA
+        if not is_url(entry.resource.location) or (entry.resource.digest and (entry.size or 0) < REMOTE_SMALL_BYTES)
     }
     inputs: list[Input] = []
     filled = 0

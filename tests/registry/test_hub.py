@@ -5,7 +5,10 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import zipfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from textwrap import dedent
 
 import pyarrow as pa
@@ -129,7 +132,7 @@ def zipped(**files):
         (
             {
                 "lang=de/0.parquet": parquet([{"a": 1}]),
-                "README.md": "\ufeff---\r\ndataset_info:\r\n  features: [{name: a, dtype: int8}]\r\n---\r\n",
+                "README.md": "\ufeff---\rdataset_info:\r\n  features: [{name: a, dtype: int8}]\r\n---\r\n",
             },
             {"train": 1},
         ),
@@ -301,6 +304,20 @@ def test_a_token_goes_to_the_hub_alone_and_is_not_kept(hub, commit, cache_dir, t
     assert not any(TOKEN.encode() in path.read_bytes() for path in files)
 
 
+def test_the_job_that_workers_read_from_disk_has_no_token(hub, commit, cache_dir):
+    hub.private["acme/news"], jobs = TOKEN, []
+
+    class Watched(ProcessPoolExecutor):
+        def submit(self, *args, **options):
+            jobs.extend(path.read_bytes() for path in cache_dir.rglob("job"))
+            return super().submit(*args, **options)
+
+    with Watched(1, get_context("spawn")) as executor:
+        assert rows("acme/news", token=TOKEN, executor=executor)["train"] == TRAIN
+    assert jobs
+    assert not any(TOKEN.encode() in job for job in jobs)
+
+
 def test_the_download_config_of_datasets(hub, commit, tmp_path):
     import datasets
 
@@ -325,6 +342,13 @@ def test_an_owner_means_the_hub_unless_there_is_such_a_folder(hub, tmp_path, mon
         with pytest.raises(NotFoundError):
             load_dataset(path)
     assert not hub.requests
+
+
+def test_many_files_come_at_once(hub):
+    hub.push("acme/many", {f"{number:02}.parquet": parquet([{"a": number}]) for number in range(12)})
+    together = threading.Barrier(12, timeout=20)
+    hub.cdn.always = Fault(before=together.wait)
+    assert load_dataset("acme/many", split="train")["a"] == list(range(12))
 
 
 def test_the_missing_extra_is_named(hub, monkeypatch):

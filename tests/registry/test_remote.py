@@ -111,6 +111,18 @@ def test_a_new_name_or_version_is_looked_for_and_an_old_one_stays(site):
     assert [text(f"toy@{major}.0.0") for major in (3, 1, 2)] == ["three", "one", "two"]
 
 
+def test_a_damaged_copy_does_not_bring_back_an_older_one(site, cache_dir, monkeypatch):
+    site.publish()
+    text()
+    site.publish("two", "2.0.0")
+    text(download_mode="force_redownload")
+    [newer] = [copy for copy in cache_dir.rglob("toy.yaml") if "2.0.0" in copy.read_text()]
+    newer.write_text("")
+    with pytest.raises(NotFoundError):
+        text(download_config=DownloadConfig(local_files_only=True))
+    assert text() == "two"
+
+
 @only("folder", "web", "git")
 def test_a_version_is_pinned(site):
     site.publish("old", "1.10.0", folder="toy@1.10.0", lock=True)

@@ -76,6 +76,8 @@ class _HubHandler(_Handler):
         self.entry, self.fault = Request(self.command, unquote(url.path)[1:], self.path, self.headers), hub.always
         hub.requests.append(self.entry)
         self.query = parse_qs(url.query + "&" + self.rfile.read(int(self.headers["Content-Length"] or 0)).decode())
+        if self.fault.before:
+            self.fault.before()
         if self.fault.status or not (route := _ROUTE.fullmatch(url.path)):
             self.answer(self.fault.status or 404, {})
             return

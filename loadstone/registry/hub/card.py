@@ -12,7 +12,7 @@ from loadstone.errors import SpecError
 MAX_DEPTH = 100
 MAX_TOKENS = 2_000_000
 
-_FRONT_MATTER = rb"(?s)(?:\xef\xbb\xbf)?\s*---[ \t]*\r?\n(.*?)(?m:^)---[ \t]*(?:\r?\n|$)"
+_FRONT_MATTER = rb"(?ms)(?:\xef\xbb\xbf)?\s*---[ \t]*\n(.*?)^---[ \t]*$"
 _NOT_OPTIONS = {"config_name", "data_files", "data_dir", "default", "description", "features", "version"}
 _AS_TEXT = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _AS_TYPED = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -20,7 +20,7 @@ _AS_TYPED = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 def parse_card(repo: str, readme: bytes, overrides: bytes) -> dict[str, Any]:
     """Scalars stay text, so that a config or a label may be called `no`. Only a reader's options are typed."""
-    front = re.match(_FRONT_MATTER, readme)
+    front = re.match(_FRONT_MATTER, b"\n".join(readme.splitlines()))
     documents = [front[1] if front else b"", overrides]
     try:
         card, typed = _merged(documents, _AS_TEXT), _merged(documents, _AS_TYPED)

@@ -136,14 +136,14 @@ def _with_card(repository: Repository) -> Repository:
 
 
 def _offline(asked: Repository, why: str, error: type[Exception] = NotFoundError) -> Repository:
-    """The commit that the revision had when a mirror was filled, or else when it was last loaded."""
+    """The commit that the revision had when it was last loaded, or else when a mirror was filled."""
     cache = asked.fetcher.cache
+    if known := _known(asked, cache.read(SHELF, key_of(asked.page, "points to", asked.revision)) or asked.revision):
+        return known
     if settings.mirror():
         listing = Resource(snapshot_url(asked, asked.revision), revalidate=True)
         with suppress(DownloadError), open(Fetcher(cache, offline=True).fetch([listing])[0].path, "rb") as file:
             return asked._replace(**json.load(file))
-    if known := _known(asked, cache.read(SHELF, key_of(asked.page, "points to", asked.revision)) or asked.revision):
-        return known
     raise error(
         f"There is no file or folder {asked.name!r}, and neither the cache nor a mirror has the Hub repository of "
         f"that name at {asked.revision}. {why}{_built_in_like(asked.name)}"

@@ -12,6 +12,7 @@ from loadstone import settings
 from loadstone.plan import redact
 from loadstone.registry.find import SHELF, SUFFIXES, is_remote
 from loadstone.store.cache import Cache
+from loadstone.store.permissions import make_folder, share
 from loadstone.store.records import hash_file, key_of, temporary_path
 
 
@@ -26,8 +27,12 @@ class Registry(NamedTuple):
     def specs(self, stem: str, refresh: bool) -> Iterator[str | None]:
         """The spec at this path, less its suffix, in each answer so far: newest first, and None where it was absent."""
         key = key_of(self.url, None if self.is_git else stem)
-        answers = [files for files in self.cache.read(SHELF, key) or [] if self._is_intact(files, stem)]
-        if not answers or (refresh and not settings.offline()):
+        recorded = self.cache.read(SHELF, key) or []
+        answers = [files for files in recorded if self._is_intact(files, stem)]
+        if recorded[:1] != answers[:1]:
+            # An older answer must not pass for the newest.
+            answers = self._ask(stem, key, [{}, *answers])
+        elif not answers or (refresh and not settings.offline()):
             answers = self._ask(stem, key, answers)
         for files in answers:
             yield next((self._path(files, stem + suffix) for suffix in SUFFIXES if stem + suffix in files), None)
@@ -62,9 +67,12 @@ class Registry(NamedTuple):
         folder = self._path(files, "")
         for name, content in contents.items():
             path = os.path.join(folder, name)
+            with self.cache.writing():
+                make_folder(os.path.dirname(path))
             with self.cache.writing(), temporary_path(os.path.dirname(path)) as draft:
                 with open(draft, "wb") as file:
                     file.write(content)
+                share(draft)
                 os.replace(draft, path)
         if files and not self.is_git:
             self.cache.write(SHELF, key_of(self.url, files), [redact(self.url).rstrip("/"), list(files)])

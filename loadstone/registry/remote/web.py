@@ -15,6 +15,8 @@ from loadstone.registry.remote.rules import check_address, stays_inside
 def read(base: str, stem: str) -> dict[str, bytes]:
     """A spec, its lock and its scripts, by their paths from `base`. Nothing, if the registry has no such spec."""
     check_address(base, ("https",))
+    if settings.offline() and not settings.mirror():
+        return {}
     base = base.rstrip("/")
     for name in (stem + suffix for suffix in SUFFIXES):
         if (spec := _get(f"{base}/{name}")) is not None:
@@ -39,8 +41,6 @@ def _get(url: str) -> bytes | None:
     try:
         content = read_page(Resource(url))
     except DownloadError as error:
-        if settings.offline():
-            return None
         raise DownloadError(
             f"A registry in LOADSTONE_PATH cannot be read. {error} "
             "Take it out, or set LOADSTONE_OFFLINE=1 to use only what the cache has of it."
