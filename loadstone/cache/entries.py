@@ -45,8 +45,8 @@ def grouped(manifests: Iterable[tuple[str, float, Manifest]]) -> list[Stored]:
     things, loads, inputs = [], [], []
     parts: defaultdict[tuple[Any, ...], list[Stored]] = defaultdict(list)
     for key, used, manifest in manifests:
-        about, hashes = manifest.about, tuple(file.hash for file in manifest.files)
-        rows = sum(sum(file.batch_rows) for file in manifest.files)
+        about, hashes = manifest.about, tuple([file.hash for file in manifest.files])
+        rows = sum([sum(file.batch_rows) for file in manifest.files])
         kind = "load" if about.kind == "source" else about.kind
         thing = Stored(key, kind, about.title, used, [f"entries/{key}.json"], hashes, None, about.origin or "", rows)
         if kind == "part":

@@ -57,6 +57,10 @@ def arrow_path(digest: str) -> str:
 
 def chosen(things: Iterable[Stored], names: Sequence[str], kind: str | None) -> list[Stored]:
     """Those of this kind that any of the names stands for. With no name, all of the kind."""
+    things = list(things)
+    kinds = dict.fromkeys(["load", "part", "download", "map", "filter", PIN, MEMO, LEFTOVER, *(t.kind for t in things)])
+    if kind is not None and kind not in kinds:
+        raise NotFoundError(f"The cache has no item of the kind {kind!r}. {suggest(kind, kinds)}")
     things = [thing for thing in things if kind in (None, thing.kind)]
     if not names:
         return things

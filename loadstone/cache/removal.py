@@ -12,7 +12,7 @@ from typing import NamedTuple
 from loadstone.cache.holders import Holders, let_go, sweeping
 from loadstone.cache.items import LEFTOVER, MEMO, PIN, Item, Stored, chosen
 from loadstone.cache.shelves import SHELVES
-from loadstone.cache.survey import Survey, files_of, relative_path
+from loadstone.cache.survey import Survey, collector_paused, files_of, relative_path
 from loadstone.errors import UsageError
 from loadstone.store.cache import Cache
 
@@ -130,7 +130,7 @@ def _remover(cache: Cache, dry_run: bool) -> Iterator[_Remover]:
     # A folder that is no cache is left as it is.
     dry_run = dry_run or not any(os.path.isdir(cache.path(shelf)) for shelf in SHELVES)
     watch: AbstractContextManager[Holders] = nullcontext(Holders(cache)) if dry_run else sweeping(cache)
-    with watch as holders:
+    with watch as holders, collector_paused():
         yield _Remover(Survey(holders), dry_run)
 
 

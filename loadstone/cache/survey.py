@@ -1,10 +1,12 @@
 """Find all that Loadstone wrote in a cache."""
 
+import gc
 import os
 import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import chain
 from typing import NamedTuple
@@ -36,9 +38,10 @@ class Listing(NamedTuple):
 def ls(*names: str, kind: str | None = None, cache_dir: str | os.PathLike[str] | None = None) -> Listing:
     """The items in the cache, or only those with these names, ids or origins."""
     let_go(cache := Cache.at(cache_dir))
-    survey = Survey(Holders(cache))
-    things = sorted(chosen(survey.things, names, kind), key=lambda thing: -thing.used)
-    return Listing(cache.root, list(map(survey.item, things)), survey.size_of(things))
+    with collector_paused():
+        survey = Survey(Holders(cache))
+        things = sorted(chosen(survey.things, names, kind), key=lambda thing: -thing.used)
+        return Listing(cache.root, list(map(survey.item, things)), survey.size_of(things))
 
 
 class Survey:
@@ -96,8 +99,7 @@ class Survey:
         """Each record's key, mtime and body. A damaged one has no body."""
         for file in filter(os.DirEntry.is_file, files):
             try:
-                with open(file.path, "rb", buffering=0) as opened:
-                    used, record = os.fstat(opened.fileno()).st_mtime, opened.read()
+                used, record = _read_file(file.path)
             except FileNotFoundError:
                 continue
             except OSError as error:
@@ -202,6 +204,31 @@ def _within(folder: str) -> list[os.DirEntry[str]]:
         if os.path.basename(folder.rstrip(os.sep)) == "entries":
             raise unreadable(folder, error) from None
         return []
+
+
+def _read_file(path: str) -> tuple[float, bytes]:
+    """A file's mtime and bytes, in half the system calls that `open` makes."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        status = os.fstat(descriptor)
+        data = os.read(descriptor, status.st_size)
+        while len(data) < status.st_size and (more := os.read(descriptor, status.st_size)):
+            data += more
+        return status.st_mtime, data
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """It would search the many objects of a survey again and again, and find nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _is_foreign(record: bytes) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ import xxhash
 
 from loadstone.dataset.table import InMemory, Rows, Segment, Table, as_indices, pick
 from loadstone.features import Features, arrow_type
+from loadstone.store.mappings import FILES_AT_ONCE
 from loadstone.store.records import key_of
 
 READ_BYTES = 4 << 20
@@ -59,10 +60,16 @@ class View:
         """These columns in this order. A mapping also gives each its new name."""
         renamed = names if isinstance(names, Mapping) else {name: name for name in names}
         groups = []
-        for table, rows in self.groups:
-            if kept := [name for name in table.schema.names if name in renamed]:
-                groups.append(Group(table.project(kept, [renamed[name] for name in kept]), rows))
+        for at, places in groupby(sorted(map(self._places.__getitem__, renamed)), lambda place: place[0]):
+            (table, rows), kept = self.groups[at], [name for _, _, name in places]
+            groups.append(Group(table.project(kept, [renamed[name] for name in kept]), rows))
         return View(Features({new: self.features[old] for old, new in renamed.items()}), groups, self.length)
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[int, int, str]]:
+        """Each column's group, its position there, and its name."""
+        each = enumerate(enumerate(group.table.schema.names) for group in self.groups)
+        return {name: (at, position, name) for at, names in each for position, name in names}
 
     def join(self, other: View) -> View:
         """With the columns of a view of the same length. One that is here already is replaced in its place."""
@@ -74,10 +81,9 @@ class View:
         """The rows of some views in turn. All have the same features."""
         if len(views) == 1:
             return views[0]
-        homes = [{name: at for at, group in enumerate(v.groups) for name in group.table.schema.names} for v in views]
         together = defaultdict(list)
         for name in views[0].features:
-            together[tuple(home[name] for home in homes)].append(name)
+            together[tuple(view._places[name][0] for view in views)].append(name)
         groups = [
             _chained([view.groups[at] for view, at in zip(views, places, strict=True)], names)
             for places, names in together.items()
@@ -115,7 +121,10 @@ class View:
         scattered = [len(table.blocks) for table, rows in self.groups if not isinstance(rows, range)]
         row_bytes = self.row_bytes + 8
         wanted = max(READ_BYTES / row_bytes, ROWS_PER_BLOCK * max(scattered, default=0))
-        return max(1, int(min(wanted, MAX_READ_BYTES / row_bytes)))
+        # Rows in order keep their files mapped.
+        in_order = [table for table, rows in self.groups if isinstance(rows, range) and table.has_many_files]
+        mappable = [FILES_AT_ONCE * len(table) / len(table.blocks) for table in in_order]
+        return max(1, int(min(wanted, MAX_READ_BYTES / row_bytes, *mappable)))
 
     def spans(self, multiple: int = 1) -> Iterator[range]:
         """All rows, as ranges to `read` whose sizes are multiples of `multiple`. They start small, for a quick head."""

@@ -1,6 +1,7 @@
 """Map files, and stay within the kernel's limit on the mappings of one process."""
 
 import itertools
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -11,10 +12,11 @@ T = TypeVar("T")
 
 FILES_AT_ONCE = 2048
 """So many files may be mapped between two counts of the mappings, and kept mapped by one piece of work."""
+_COPIED_BETWEEN_COUNTS = 64 << 20
 
 _mapped = itertools.count(1)
 _keepers: WeakKeyDictionary[Any, Callable[[Any], object]] = WeakKeyDictionary()
-_is_full = False
+_is_full, _copied = False, 0
 
 
 def when_crowded(keeper: T, forget: Callable[[T], object]) -> None:
@@ -29,7 +31,10 @@ def map_file(path: str) -> pa.Buffer:
 
 
 def open_file(path: str) -> pa.NativeFile:
-    if next(_mapped) % FILES_AT_ONCE == 0:
+    global _copied
+    _copied += os.path.getsize(path) if _is_full else 0
+    if next(_mapped) % FILES_AT_ONCE == 0 or _copied > _COPIED_BETWEEN_COUNTS:
+        _copied = 0
         _make_room()
     return pa.OSFile(path) if _is_full else pa.memory_map(path)
 

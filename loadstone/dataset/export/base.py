@@ -18,6 +18,7 @@ from loadstone.dataset.view import View
 from loadstone.errors import UsageError, brief
 from loadstone.progress import Progress
 from loadstone.store.cache import Cache
+from loadstone.store.permissions import make_folder
 from loadstone.tasks import Runner
 from loadstone.threads import ordered_map
 
@@ -89,7 +90,7 @@ def _from_workers(job: Callable[[range], Any], spans: list[range], runner: Runne
     """The pieces in order. They come through the cache, so that only row numbers travel."""
     folder = Path(cache.claim("drafts", f"export-{os.urandom(12).hex()}"))
     with cache.writing():
-        folder.mkdir(parents=True)
+        make_folder(str(folder))
     try:
         ready, wanted = {}, 0
         results = runner.run(partial(_leave, job, folder), spans, lambda span: f"rows {span.start} to {span.stop - 1}")

@@ -79,6 +79,8 @@ class _OutsideFile:
     @cached_property
     def _data(self) -> pa.Buffer:
         """Mapped again, after mappings ran short."""
+        if not os.path.exists(self._path):
+            raise self._changed()
         status, data = self._map()
         if not os.path.samestat(status, self._status) or status.st_size != self._status.st_size:
             raise self._changed()

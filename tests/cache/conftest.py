@@ -1,0 +1,1 @@
+from tests.load.conftest import server, spec  # noqa: F401
