@@ -14,6 +14,7 @@ from loadstone.metrics.recipe import Recipe, Recipes, Result, library
 from loadstone.metrics.rounds import Batch, Tally
 
 SKLEARN = "sklearn.metrics"
+FEW_CLASSES = 64
 
 # The four outcomes for one label: true positive, false positive, false negative and true negative.
 IS_TRUE = np.array([1, 0, 1, 0])
@@ -89,8 +90,13 @@ def count_pairs(batch: Batch) -> Counts:
 
 
 def count_margins(batch: Batch) -> Margins:
-    right = (batch.references == batch.predictions).view(np.int8)
-    return Margins(*(Counts.of((classes, right), batch.weights) for classes in (batch.references, batch.predictions)))
+    sides: tuple[Array, ...] = batch.references, batch.predictions
+    weights = batch.weights
+    if batch.references[:1000].max() < FEW_CLASSES:  # Then one pass, in place of two, leaves only a few rows.
+        pairs = count_pairs(batch)
+        sides, weights = pairs.columns, pairs.weights
+    right = np.equal(*sides).view(np.int8)
+    return Margins(*(Counts.of((classes, right), weights) for classes in sides))
 
 
 def count_outcomes(batch: Batch) -> Outcomes:

@@ -11,8 +11,8 @@ import numpy as np
 from loadstone.errors import DataError, UsageError, brief
 from loadstone.metrics.nesting import Array, concatenate, map_leaves
 
-# Batches wait until they hold this many values: NumPy counts a thousand small batches in the time it takes for ten.
-TALLY_AT = 1 << 18
+# Batches wait until they hold this many values: enough to spread NumPy's overhead, few enough for the CPU's cache.
+TALLY_AT = 1 << 16
 # What a waiting batch takes up besides its values, in values.
 BATCH_OVERHEAD = 256
 
