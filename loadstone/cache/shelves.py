@@ -18,6 +18,8 @@ class Role(Enum):
     """Records that only save time. They are pruned by age."""
     PINS = auto()
     """Records that decide what a load gives, or that it needs offline. They are never pruned."""
+    COPIES = auto()
+    """Pins that list, by name and hash, the files in the folders beside them."""
     WORK = auto()
     """What `Cache.claim` names. It is left over once no lease holds it."""
     OWNED = auto()
@@ -44,7 +46,7 @@ SHELVES = {
     "members": Shelf(Role.PINS),
     "pins": Shelf(Role.PINS),
     "published": Shelf(Role.PINS),
-    "registries": Shelf(Role.PINS),
+    "registries": Shelf(Role.COPIES, rf"{KEY}(\.json)?"),
     "drafts": Shelf(Role.WORK, rf"{KEY}(\.\d+)?|export-[0-9a-f]{{24}}", r"\.?[0-9a-f]{16,24}(\.tmp|\.json)?"),
     "jobs": Shelf(Role.WORK, KEY, r"job|buffers(\.spans)?|\d+\.[0-9a-f]{16}\.outcome"),
     "locks": Shelf(Role.WORK, rf"(\w+-)?{KEY}\.lock"),

@@ -4,11 +4,12 @@ import gc
 import os
 import re
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import chain
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import msgspec
@@ -19,7 +20,7 @@ from loadstone.cache.items import LEFTOVER, MEMO, PIN, Item, Stored, arrow_path,
 from loadstone.cache.shelves import SHELVES, TEMPORARY, Role
 from loadstone.store import leases, owners
 from loadstone.store.cache import Cache
-from loadstone.store.records import body_of
+from loadstone.store.records import body_of, hash_file
 
 # No lease covers a record while it is being written, and that never takes so long.
 TEMPORARY_SECONDS = 3600
@@ -153,6 +154,22 @@ class Survey:
             for key, used, body in self._intact(shelf, files)
         ]
 
+    def _copies(self, shelf: str, found: list[os.DirEntry[str]]) -> Iterator[Stored]:
+        copies = defaultdict(list)
+        for folder in filter(os.DirEntry.is_dir, found):
+            for name, file in _tree(folder.path):
+                with suppress(OSError):
+                    copies[name, hash_file(file.path)].append(path := f"{shelf}/{folder.name}/{name}")
+                    self._measure(path, file)
+        for key, used, body in self._intact(shelf, [each for each in found if each.name.endswith(".json")]):
+            listed = {
+                pair for answer in msgspec.json.decode(body) if isinstance(answer, dict) for pair in answer.items()
+            }
+            files = [path for pair in listed for path in copies.get(pair, ())]
+            folders = sorted({f"{up}/" for path in files for up in PurePosixPath(path).parents[:-2]}, reverse=True)
+            self.sizes |= dict.fromkeys(folders, 0)
+            yield Stored(key, PIN, shelf, used, [*files, *folders, f"{shelf}/{key}.json"], (), f"{shelf}/{key}")
+
     def _work(self, shelf: str, found: list[os.DirEntry[str]]) -> Iterator[Stored]:
         is_ours = re.compile(SHELVES[shelf].inside).fullmatch
         for each in found:
@@ -179,6 +196,7 @@ _READERS = {
     Role.DOWNLOADS: Survey._downloads,
     Role.MEMOS: Survey._records,
     Role.PINS: Survey._records,
+    Role.COPIES: Survey._copies,
     Role.WORK: Survey._work,
     Role.OWNED: Survey._owned,
 }
@@ -204,6 +222,14 @@ def _within(folder: str) -> list[os.DirEntry[str]]:
         if os.path.basename(folder.rstrip(os.sep)) == "entries":
             raise unreadable(folder, error) from None
         return []
+
+
+def _tree(folder: str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    for each in _within(folder):
+        if each.is_dir():
+            yield from _tree(each.path, f"{prefix}{each.name}/")
+        elif each.is_file():
+            yield prefix + each.name, each
 
 
 def _read_file(path: str) -> tuple[float, bytes]:

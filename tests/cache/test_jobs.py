@@ -70,6 +70,19 @@ def test_the_files_that_workers_wrote_outlast_their_leases(spec, cache_dir):
         assert finish(process) == TOTAL
 
 
+def test_the_copy_of_a_remote_spec_stays_for_its_job_and_goes_with_its_pin(spec, server, cache_dir, monkeypatch):
+    shutil.copy(spec, server.folder)
+    monkeypatch.setenv("LOADSTONE_PATH", server.url())
+    with job("loadstone.load_dataset('numbers'); pause()"):
+        [copy] = cache_dir.glob("registries/*/numbers.yaml")
+        assert cache.ls().size == sum(map(len, snapshot(cache_dir).values()))
+        assert [why for _, why in cache.rm("registries", kind="pin").kept] == ["in use"]
+    prune_all()
+    assert copy.exists()
+    cache.rm("registries", kind="pin")
+    assert not list(cache_dir.glob("registries/*"))
+
+
 # What a process of another host leaves differs only in the name of its place.
 ELSEWHERE = """
 from loadstone.store import owners

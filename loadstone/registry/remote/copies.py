@@ -12,6 +12,7 @@ from loadstone import settings
 from loadstone.plan import redact
 from loadstone.registry.find import SHELF, SUFFIXES, is_remote
 from loadstone.store.cache import Cache
+from loadstone.store.leases import hold
 from loadstone.store.permissions import make_folder, share
 from loadstone.store.records import hash_file, key_of, temporary_path
 
@@ -27,6 +28,7 @@ class Registry(NamedTuple):
     def specs(self, stem: str, refresh: bool) -> Iterator[str | None]:
         """The spec at this path, less its suffix, in each answer so far: newest first, and None where it was absent."""
         key = key_of(self.url, None if self.is_git else stem)
+        hold(self.cache, [f"{SHELF}/{key}"])
         recorded = self.cache.read(SHELF, key) or []
         answers = [files for files in recorded if self._is_intact(files, stem)]
         if recorded[:1] != answers[:1]:
