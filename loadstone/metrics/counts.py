@@ -54,6 +54,10 @@ class Counts:
         places = np.unravel_index(possible[seen], [len(column) for column in values])
         return cls(tuple(column[place] for column, place in zip(values, places, strict=True)), totals[seen])
 
+    @property
+    def size(self) -> int:
+        return len(self.weights)
+
     def __add__(self, other: "Counts") -> "Counts":
         columns = tuple(map(np.concatenate, zip(self.columns, other.columns, strict=True)))
         return Counts.of(columns, np.concatenate([self.weights, other.weights]))

@@ -56,7 +56,8 @@ class Round:
         # A row with an id may turn out to repeat another rank's, so it cannot be counted yet.
         if self.tally and batch.ids is None:
             self.waiting += batch.predictions.size + BATCH_OVERHEAD
-            if self.waiting >= TALLY_AT:
+            # Merging takes as long as the totals are large, so large totals wait for more rows.
+            if self.waiting >= TALLY_AT and self.waiting >= 8 * getattr(self.totals, "size", 0):
                 self.settle()
 
     def settle(self) -> None:
