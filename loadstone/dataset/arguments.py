@@ -2,22 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any, TypedDict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import wraps
+from typing import Any, ParamSpec, TypedDict, TypeVar
 
 import numpy as np
 
 from loadstone.dataset.table import Rows, as_indices
 from loadstone.errors import UsageError, brief, suggest
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def listed(columns: str | Iterable[str]) -> list[str]:
+    if not isinstance(columns, Iterable):
+        raise UsageError(f"Name columns by some text, or by a list of them, not by {brief(columns)}.")
+    return [columns] if isinstance(columns, str) else list(columns)
+
 
 def column_names(columns: str | Iterable[str], known: Collection[str]) -> list[str]:
     """A name, or any iterable of names, as a list without repeats."""
-    names = list(dict.fromkeys([columns] if isinstance(columns, str) else columns))
+    names = listed(columns)
     for name in names:
-        if name not in known:
+        if not isinstance(name, str) or name not in known:
             raise UsageError(f"There is no column {name!r}. {suggest(str(name), known)}")
-    return names
+    return list(dict.fromkeys(names))
+
+
+def reusable(verb: Callable[P, T]) -> Callable[P, T]:
+    """For a verb that hands its arguments to several splits, of which only the first would get a generator's items."""
+
+    def kept(value: Any) -> Any:
+        return list(value) if isinstance(value, Iterator) else value
+
+    @wraps(verb)
+    def apply(*args: Any, **kwargs: Any) -> T:
+        return verb(*map(kept, args), **{name: kept(value) for name, value in kwargs.items()})
+
+    return apply
 
 
 def out_of_bounds(index: int, length: int) -> IndexError:
@@ -34,7 +57,7 @@ def row_numbers(key: slice | Iterable[Any], length: int) -> Rows:
         if key.step == 1 and key.start >= 0 and key.stop <= length:
             return key
         key = as_indices(key)
-    given = np.asarray(key if isinstance(key, list | tuple) or hasattr(key, "__array__") else list(key))
+    given = np.asarray(list(key) if isinstance(key, Iterable) and not _is_array_like(key) else key)
     if not given.size:
         return range(0)
     if given.ndim != 1 or given.dtype.kind not in "iu":
@@ -47,6 +70,10 @@ def row_numbers(key: slice | Iterable[Any], length: int) -> Rows:
     if lowest < 0:
         rows[rows < 0] += length
     return rows
+
+
+def _is_array_like(key: object) -> bool:
+    return isinstance(key, list | tuple) or hasattr(key, "__array__")
 
 
 class Tuning(TypedDict, total=False):
@@ -67,8 +94,16 @@ def check_tuning(tuning: Mapping[str, object]) -> None:
         if "cache_file_name" in name:
             if value is not None:
                 raise UsageError(f"Loadstone names its own cache files, so leave out {name}. Use save_to_disk.")
+        elif name == "disable_nullable":
+            if value:
+                raise UsageError("disable_nullable=True is not supported: every column may hold None. Leave it out.")
         elif name not in Tuning.__annotations__:
             raise TypeError(f"Unexpected argument {name!r}.")
+
+
+def check_on_mixed_types(value: object) -> None:
+    if value not in ("use_json", None):
+        raise UsageError(f"on_mixed_types must be 'use_json' or None, not {brief(value)}.")
 
 
 def at_least(lowest: int, name: str, value: Any) -> int:

@@ -8,18 +8,19 @@ from contextlib import closing
 from functools import partial, reduce
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from loadstone.builders.rows import table_of, tables_of
+from loadstone.dataset.column import Column
 from loadstone.dataset.sampling import shard_rows
-from loadstone.dataset.stacking import conformed
+from loadstone.dataset.stacking import conformed, stacked
 from loadstone.dataset.view import View
 from loadstone.errors import DataError, UsageError, brief
-from loadstone.features import Feature, Features, Json, feature_of
+from loadstone.features import Feature, Features, Json, List, feature_of
 from loadstone.features.convert import convert_table
 from loadstone.features.encode import as_numpy, from_values
-from loadstone.features.infer import observe, settled, unify
+from loadstone.features.frames import from_series
+from loadstone.features.infer import NULL, observe, settled, unify
 from loadstone.features.misfit import Misfit
 from loadstone.features.nested import fields_of
 from loadstone.progress import Progress
@@ -31,14 +32,13 @@ from loadstone.store.switch import is_caching_enabled
 from loadstone.store.writer import Writer
 from loadstone.tasks import Runner
 
+LOOSE_ROWS = 64
 
-def from_table(table: pa.Table, features: Mapping[str, Feature] | None, partly: bool = False) -> View:
-    """With `partly`, the columns that `features` lack keep their own types."""
+
+def from_table(table: pa.Table, features: Mapping[str, Feature] | None) -> View:
     if len(set(table.column_names)) < table.num_columns:
         raise UsageError(f"Each column needs a name of its own, but these are {brief(table.column_names)}.")
-    if features is None or partly:
-        features = Features.from_arrow_schema(table.schema) | dict(features or {})
-    features = Features(features).copy()
+    features = Features.from_arrow_schema(table.schema) if features is None else Features(features).copy()
     return View.in_memory(convert_table(table, features) if features else table, features)
 
 
@@ -49,7 +49,8 @@ def from_columns(columns: Mapping[str, Any], features: Mapping[str, Feature] | N
     if len({len(array) for array in arrays.values()}) > 1:
         lengths = ", ".join(f"{name!r} has {len(array)}" for name, array in arrays.items())
         raise DataError(f"All columns must have the same number of values, but {lengths}.")
-    own = {name: getattr(column, "feature", None) or feature_of(arrays[name].type) for name, column in columns.items()}
+    own = {name: feature_of(array.type) for name, array in arrays.items()}
+    own |= {name: column.feature for name, column in columns.items() if isinstance(column, Column) and column.feature}
     return from_table(pa.table(arrays), own if features is None else features)
 
 
@@ -60,19 +61,45 @@ def _array(name: str, values: Any, feature: Feature | None) -> pa.Array | pa.Chu
         return values.__arrow_array__()
     if hasattr(values, "to_arrow"):
         return values.to_arrow()
-    if hasattr(values, "isna"):  # In pandas, NaN stands for a missing value.
-        return pa.array(values.copy())
+    if hasattr(values, "isna"):
+        return from_series(values, feature)
     if hasattr(values, "__array__") and (array := as_numpy(values)).ndim:
-        return from_values(np.array(array), feature)  # type: ignore[arg-type]
+        return from_values(array.copy(), feature)  # type: ignore[arg-type]
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise UsageError(f"The column {name!r} needs a list of values, not {brief(values)}.")
     return from_values(values if isinstance(values, list) else list(values), feature)
 
 
-def from_rows(rows: Sequence[Any], features: Mapping[str, Feature] | None, partly: bool = False) -> View:
+def from_rows(rows: Sequence[Any], features: Mapping[str, Feature] | None) -> View:
+    return from_table(_table_of(rows, features), features)
+
+
+def with_row(view: View, row: Any, cache: Cache | None) -> View:
+    table = _table_of([row], view.features)
+    own = Features.from_arrow_schema(table.schema)
+    features = {name: _completed(view.features.get(name, NULL), feature) for name, feature in own.items()}
+    view = stacked([view, from_table(table, features)], cache)
+    # Rows that are added one by one are joined now and then, or each would slow down all later work.
+    latest = view.groups[0].table.blocks[-LOOSE_ROWS:] if view.groups else []
+    if sum(block.stop - block.start == 1 for block in latest) < LOOSE_ROWS:
+        return view
+    head, tail = range(len(view))[:-LOOSE_ROWS], range(len(view))[-LOOSE_ROWS:]
+    return View.concatenate([view.select(head), View.in_memory(view.read(tail).combine_chunks(), view.features)])
+
+
+def _completed(known: Feature, own: Feature) -> Feature:
+    """`known`, with the types of `own` where it has only held None."""
+    if isinstance(known, dict) and isinstance(own, dict):
+        return {name: _completed(field, own.get(name, NULL)) for name, field in known.items()}
+    if isinstance(known, List) and isinstance(own, List):
+        return known.of(_completed(known.feature, own.feature))
+    return own if known == NULL else known
+
+
+def _table_of(rows: Sequence[Any], features: Mapping[str, Feature] | None) -> pa.Table:
     if not all(issubclass(kind, Mapping) for kind in set(map(type, rows))):
         raise UsageError(f"Each row must be a dict, not {brief(next(r for r in rows if not isinstance(r, Mapping)))}.")
-    return from_table(table_of(rows, features), features, partly)
+    return table_of(rows, features)
 
 
 def from_generator(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -16,8 +16,11 @@ from loadstone.dataset.cells import Reader
 from loadstone.dataset.formats import BatchReader, Format, Formatter
 from loadstone.dataset.view import View
 from loadstone.errors import UsageError, suggest
-from loadstone.features import Features, FeatureType
+from loadstone.features import ClassLabel, Features, FeatureType, Value
 from loadstone.features.dtypes import is_number
+
+# Code that is not taken in then says that it cannot use a Column, rather than that it cannot use a list.
+_ListOfItsName = type("Column", (list,), {})
 
 
 class Column(Sequence[Any]):
@@ -27,13 +30,13 @@ class Column(Sequence[Any]):
         """`view` has this column alone, or all that a transform needs to make the column `name`."""
         self._view, self._format = view, format
         self.name = next(iter(view.features)) if name is None else name
-        self.feature = view.features.get(self.name)
+        self.feature = None if format.type == "custom" else view.features[self.name]
         self._formatter = format.formatter(view.features)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         # Tokenizers insist on a list. A real subclass would look empty to C code that reads a list's storage.
-        return list
+        return _ListOfItsName
 
     def __len__(self) -> int:
         return len(self._view)
@@ -79,15 +82,25 @@ class Column(Sequence[Any]):
         values: list[Any] = Formatter(self._view.features).column(self._view.read())
         return values
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+    @property
+    def __array__(self) -> Callable[..., np.ndarray[Any, Any]]:
+        """Given an array, pandas would take lists for a dimension, and mixed values for text. Those pass as a list."""
+        is_numbers = isinstance(self.feature, Value | ClassLabel) and is_number(self.feature.pa_type)
+        if self._format.type in (None, "custom") and not is_numbers:
+            raise AttributeError("__array__")
+        return self._as_array
+
+    def _as_array(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         if self._format.type is None:
             column = self._view.read().column(0)
-            if is_number(column.type) and not column.null_count:
+            if not column.null_count:
                 return np.array(column, dtype)
         return np.asarray(self[:], dtype)
 
     def __arrow_array__(self, type: pa.DataType | None = None) -> pa.ChunkedArray:
-        column = pa.chunked_array([self.tolist()]) if self._format.type == "custom" else self._view.read().column(0)
+        from loadstone.features.encode import from_values
+
+        column = pa.chunked_array([from_values(self.tolist())]) if self.feature is None else self._view.read().column(0)
         return column if type is None else column.cast(type)
 
     def __eq__(self, other: object) -> bool:
@@ -96,10 +109,18 @@ class Column(Sequence[Any]):
         return len(self) == len(other) and self.tolist() == list(other)
 
     def __add__(self, other: list[Any]) -> list[Any]:
-        return [*self, *other] if isinstance(other, list) else NotImplemented
+        return [*self, *other] if self._joins(other) else NotImplemented
 
     def __radd__(self, other: list[Any]) -> list[Any]:
-        return [*other, *self] if isinstance(other, list) else NotImplemented
+        return [*other, *self] if self._joins(other) else NotImplemented
+
+    def _joins(self, other: object) -> bool:
+        """Under a format of arrays, `+` could as well mean a sum."""
+        return isinstance(other, list) and self._format.type not in ("numpy", "torch")
+
+    def copy(self) -> list[Any]:
+        """The values as a real list, which may be changed."""
+        return list(self)
 
     def __reduce_ex__(self, _: object) -> tuple[Any, ...]:
         return Column, (self._view, self._format, self.name)

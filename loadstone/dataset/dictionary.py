@@ -8,10 +8,10 @@ from functools import wraps
 from textwrap import indent
 from typing import Any, Concatenate, ParamSpec, TypeVar, Unpack
 
-from loadstone.dataset.arguments import Tuning
+from loadstone.dataset.arguments import Tuning, reusable
 from loadstone.dataset.dataset import Dataset
 from loadstone.dataset.verbs.saving import SavingSplits
-from loadstone.errors import UsageError, suggest
+from loadstone.errors import UsageError, some, suggest
 from loadstone.features import Features
 
 P = ParamSpec("P")
@@ -25,7 +25,7 @@ def on_each(verb: Callable[Concatenate[Any, P], Any]) -> Callable[Concatenate[D,
     def apply(splits: Any, /, *args: P.args, **kwargs: P.kwargs) -> Any:
         return type(splits)({name: verb(split, *args, **kwargs) for name, split in splits.items()})
 
-    return apply
+    return reusable(apply)
 
 
 class SplitDict(dict[str, D]):
@@ -86,6 +86,9 @@ class DatasetDict(SplitDict[Dataset], SavingSplits):
         """Shuffle each split, with one seed for all, or with a seed or generator for each."""
         if seed is not None and seeds is not None:
             raise UsageError("Give seed= or seeds=, not both.")
+        for given in (seeds, generators):
+            if isinstance(given, Mapping) and given.keys() != self.keys():
+                raise UsageError(f"Give a seed or a generator for each of {some(self)}, not for {some(given)}.")
         each = seeds if isinstance(seeds, Mapping) else dict.fromkeys(self, seed if seeds is None else seeds)
         return DatasetDict(
             {name: split.shuffle(each[name], (generators or {}).get(name), **tuning) for name, split in self.items()}
@@ -103,6 +106,7 @@ class DatasetDict(SplitDict[Dataset], SavingSplits):
         """Go back, in place, to all the columns as Python's values."""
         self.set_format()
 
+    @reusable
     @contextmanager
     def formatted_as(self, *args: Any, **kwargs: Any) -> Iterator[None]:
         """`set_format` until the end of a `with` block."""
@@ -115,6 +119,7 @@ class DatasetDict(SplitDict[Dataset], SavingSplits):
         for name, split in self.items():
             split._reformat(formatted[name]._format)
 
+    @reusable
     def map(
         self,
         function: Callable[..., Any] | None = None,
@@ -134,6 +139,7 @@ class DatasetDict(SplitDict[Dataset], SavingSplits):
             splits[name] = self[name].map(own, with_indices, with_rank, *args, **options)
         return splits
 
+    @reusable
     def filter(
         self, function: Any = None, *args: Any, cache_file_names: Mapping[str, str | None] | None = None, **kwargs: Any
     ) -> DatasetDict:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -50,12 +51,13 @@ def flattened(view: View, levels: int) -> View:
         names = [
             new for name in view.features for new in ([f"{name}.{each}" for each in structs.get(name, ())] or [name])
         ]
-        if twice := next((name for at, name in enumerate(names) if name in names[:at]), None):
+        if twice := next((name for name, count in Counter(names).items() if count > 1), None):
             raise UsageError(f"Flattening would give two columns the name {twice!r}. Rename one first.")
-        joined = view
+        parts = [view.project(name for name in view.features if name not in structs)]
         for name, fields in structs.items():
-            joined = joined.join(_opened(view.project([name]), Features({f"{name}.{k}": v for k, v in fields.items()})))
-        view = joined.project(names)
+            parts.append(_opened(view.project([name]), Features({f"{name}.{k}": v for k, v in fields.items()})))
+        features = Features({name: feature for part in parts for name, feature in part.features.items()})
+        view = View(features, (group for part in parts for group in part.groups), len(view)).project(names)
     return view
 
 

@@ -17,7 +17,6 @@ from loadstone.features import ClassLabel, Feature, Features, List, Value, arrow
 from loadstone.features.convert import convert, convert_table, has_labels
 from loadstone.features.media import has_media
 from loadstone.features.nested import lists_of, nulls_of
-from loadstone.features.scalars import NO_LABEL
 from loadstone.store.cache import Cache
 
 HEAD_ROWS = 4096
@@ -83,9 +82,8 @@ def class_encoded(view: View, include_nulls: bool, more: Iterable[Any], cache: C
     texts = list(map(str, values.to_pylist()))
     label = ClassLabel(names=sorted({*texts, *(str(value) for value in more if include_nulls or value is not None)}))
     indices = pa.array(label.str2int(texts), pa.int64())
-    return _recoded(
-        view, ("class_encode_column",), label, lambda array: indices.take(pc.index_in(array, values)), cache
-    )
+    verb = ("class_encode_column", bool(include_nulls))
+    return _recoded(view, verb, label, lambda array: indices.take(pc.index_in(array, values)), cache)
 
 
 def aligned(view: View, label2id: Mapping[str, int], cache: Cache | None) -> View:
@@ -98,13 +96,14 @@ def aligned(view: View, label2id: Mapping[str, int], cache: Cache | None) -> Vie
     new = ClassLabel(names=sorted(label2id, key=label2id.__getitem__))
     by_folded = {text.lower(): index for text, index in label2id.items()}
     ids = [label2id.get(text, by_folded.get(text.lower())) for text in old.names]
-    indices = pa.array([NO_LABEL, *ids], pa.int64())
+    indices = pa.array([None, *ids], pa.int64())
 
     def recode(array: pa.Array) -> pa.Array:
         if not pa.types.is_integer(array.type):
             lengths = pc.list_value_length(array).fill_null(0).to_numpy()
             return convert(lists_of(recode(array.flatten()), lengths, nulls_of(array)), feature.of(new))
-        recoded = indices.take(pc.subtract(array, NO_LABEL))
+        places = pc.add(pc.max_element_wise(array, -1, skip_nulls=False), 1)
+        recoded = pc.if_else(pc.less(array, 0), array, indices.take(places))  # Below 0 there is no label to change.
         if recoded.null_count > array.null_count:
             lacking = (text for text, index in zip(old.names, ids, strict=True) if index is None)
             raise UsageError(f"label2id lacks {some(lacking)}, of the labels of {name!r}. It has {some(label2id)}.")
@@ -115,7 +114,7 @@ def aligned(view: View, label2id: Mapping[str, int], cache: Cache | None) -> Vie
 
 
 def _recoded(
-    view: View, verb: tuple[str], feature: Feature, recode: Callable[[pa.Array], pa.Array], cache: Cache | None
+    view: View, verb: tuple[Any, ...], feature: Feature, recode: Callable[[Any], pa.Array], cache: Cache | None
 ) -> View:
     [name] = view.features
     tables = computed(view, lambda table: pa.table({name: pa.chunked_array(map(recode, table.column(0).chunks))}))

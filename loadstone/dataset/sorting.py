@@ -46,7 +46,7 @@ def run_starts(table: pa.Table) -> Indices:
     starts = np.arange(table.num_rows) == 0
     for column in table.columns if table.num_rows else ():
         before, after = column[:-1], column[1:]
-        if pa.types.is_nested(column.type):
+        if pa.types.is_nested(column.type) or isinstance(column.type, pa.JsonType) or column.type == pa.float16():
             starts[1:] |= np.fromiter(map(pa.Scalar.equals, before, after), bool) == 0
         elif not pa.types.is_null(column.type):
             starts[1:] |= np.asarray(

@@ -116,7 +116,7 @@ class Table:
     def project(self, names: Sequence[str], new_names: Sequence[str] | None = None) -> Table:
         """These columns in this order, perhaps under other names."""
         new_names = names if new_names is None else new_names
-        if list(names) == list(new_names) == self.schema.names:
+        if len(names) == len(self.schema) and list(names) == list(new_names) == self.schema.names:
             return self
         places = [self.schema.get_field_index(name) for name in names]
         schema = pa.schema(self.schema.field(at).with_name(name) for at, name in zip(places, new_names, strict=True))

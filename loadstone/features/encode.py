@@ -55,6 +55,8 @@ def from_values(values: Sequence[Any], wanted: Feature | None = None, depth: int
         return _json(values)
     if isinstance(wanted, FeatureType):
         values, wanted = wanted.encode(values), wanted.storage
+    if hasattr(values, "recordmask"):  # Its hidden values are missing.
+        values = values.tolist()  # type: ignore[attr-defined]
     if isinstance(values, np.ndarray) and values.dtype != object:
         return _from_numpy(values)
     if isinstance(wanted, Value) and wanted.dtype.startswith("decimal"):
@@ -178,9 +180,10 @@ def _missing(values: Sequence[Any]) -> pa.Array | None:
 def _from_numpy(values: np.ndarray[Any, Any]) -> pa.Array:
     if values.dtype.kind in "US":  # Arrow would end each at its first NUL.
         return from_values(values.tolist())
-    if values.dtype.kind not in "biufmM":
-        raise Misfit(0, values.dtype, "has no Arrow type. Convert the array with astype().")
-    array = pa.array(np.ascontiguousarray(values, values.dtype.newbyteorder("=")).reshape(-1))
+    try:
+        array = pa.array(np.ascontiguousarray(values, values.dtype.newbyteorder("=")).reshape(-1))
+    except pa.ArrowNotImplementedError:
+        raise Misfit(0, values.dtype, "has no Arrow type. Convert the array with astype().") from None
     for axis in range(values.ndim - 1, 0, -1):
         array = lists_of(array, np.full(np.prod(values.shape[:axis], dtype=int), values.shape[axis]), None)
     return array
@@ -188,9 +191,11 @@ def _from_numpy(values: np.ndarray[Any, Any]) -> pa.Array:
 
 def _from_objects(values: Sequence[Any], kinds: set[type], wanted: Feature | None, depth: int) -> pa.Array:
     """Values other than plain JSON ones: arrays, tensors, dates, subclasses and mixtures."""
+    if missing := {kind for kind in kinds if kind.__name__ in ("NaTType", "NAType")}:  # pandas' kinds of None.
+        return from_values([None if type(value) in missing else value for value in values], wanted, depth)
     if any(hasattr(kind, "getbands") for kind in kinds):
         return pa.ExtensionArray.from_storage(EncodedImages(), pa.array(Image().encode(values), STORAGE))
-    if all(hasattr(kind, "__array__") for kind in kinds):
+    if all(hasattr(kind, "__array__") and not hasattr(kind, "recordmask") for kind in kinds):
         arrays = [None if value is None else as_numpy(value) for value in values]
         if (array := _from_arrays(arrays)) is not None:
             return array
@@ -229,6 +234,8 @@ def _inferred(values: Sequence[Any]) -> pa.Array:
         raise Misfit(0, first, f"and the values after it cannot be stored: {error}") from None
     if any(getattr(value, "nanosecond", 0) for value in values):
         return pa.array(values, pa.timestamp("ns", array.type.tz))
+    if any(getattr(value, "nanoseconds", 0) for value in values):
+        return pa.array(values, pa.duration("ns"))
     return array
 
 
@@ -236,7 +243,7 @@ def as_numpy(value: Any) -> np.ndarray[Any, Any]:
     if hasattr(value, "detach"):  # A tensor, perhaps with gradients, on a GPU, or in a type that NumPy lacks.
         value = value.detach().cpu()
         return np.asarray((value.float() if "bfloat" in str(value.dtype) else value).numpy())
-    return np.asarray(value)
+    return np.asanyarray(value) if hasattr(value, "recordmask") else np.asarray(value)
 
 
 def _plain(value: Any) -> Any:

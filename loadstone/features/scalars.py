@@ -14,6 +14,8 @@ from loadstone.features.spelling import Spelling
 from loadstone.features.types import ClassLabel, Value
 
 NO_LABEL = -1
+IGNORED_LABEL = -100
+"""What PyTorch's losses pass over, as for the padding of a list of labels."""
 
 
 def first_misfit(array: pa.Array, bad: pa.Array | None, reason: str) -> Misfit:
@@ -79,7 +81,8 @@ def to_label(array: pa.Array, label: ClassLabel) -> pa.Array:
         return _labels_of_text(_cast(array, pa.string(), "is not a label."), label)
     reason = f"is not a label: expected a name, an index from 0 to {label.num_classes - 1}, or -1 for none."
     indices = _cast(array, pa.int64(), reason)
-    _refuse(array, pc.or_(pc.less(indices, NO_LABEL), pc.greater_equal(indices, label.num_classes)), reason)
+    too_low = pc.and_(pc.less(indices, NO_LABEL), pc.not_equal(indices, IGNORED_LABEL))
+    _refuse(array, pc.or_(too_low, pc.greater_equal(indices, label.num_classes)), reason)
     return indices
 
 

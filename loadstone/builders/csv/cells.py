@@ -1,7 +1,8 @@
 """Split one block of records into columns of text."""
 
 from collections import defaultdict
-from itertools import islice
+from collections.abc import Iterator
+from itertools import islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -37,12 +38,13 @@ class Cells:
 
     def locate(self, row: int, column: str = "") -> str:
         """The line on which a row starts."""
-        starts = self._dialect.starts(self._data)
-        if self._skip_blank:
-            starts = (start for start in starts if self._data[start] not in b"\r\n")
-        start = next(islice(starts, row if self._records is None else self._records[row], None))
+        start = next(islice(self._starts(), row if self._records is None else self._records[row], None))
         first = line_at(self._file, self._options.get("encoding"), self._offset)
         return f"line {first + count_lines(self._data, start)}"
+
+    def _starts(self) -> Iterator[int]:
+        starts = self._dialect.starts(self._data)
+        return (start for start in starts if self._data[start] not in b"\r\n") if self._skip_blank else starts
 
     def _error(self, row: int, problem: str) -> DataError:
         return DataError(f"{self._file.name}, {self.locate(row)}: {problem}")
@@ -114,7 +116,16 @@ class Cells:
             return
         empty = ~np.logical_or.reduce([is_valid(column) for column in self.columns[1:]])
         if empty.any() and (empty := empty & blank(self.columns[0])).any():
-            self._keep(~empty)
+            self._keep(~empty | self._quoted())
+
+    def _quoted(self) -> np.ndarray:
+        """Which rows have a quote mark. An empty one that does was written on purpose."""
+        quote = self._dialect.quote.encode()
+        if not quote or quote not in self._data:
+            return np.zeros(len(self.columns[0]), bool)
+        spans = pairwise([*self._starts(), len(self._data)])
+        quoted = np.array([self._data.find(quote, start, stop) >= 0 for start, stop in spans])
+        return quoted if self._records is None else quoted[self._records]
 
     def _keep(self, mask: np.ndarray) -> None:
         self._records = np.flatnonzero(mask) if self._records is None else self._records[mask]

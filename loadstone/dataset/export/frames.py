@@ -9,9 +9,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from loadstone.dataset.arguments import at_least
 from loadstone.dataset.python import to_columns, to_rows, to_values
 from loadstone.dataset.view import View
-from loadstone.errors import DataError, UsageError
+from loadstone.errors import DataError
 from loadstone.extras import require
 from loadstone.features import Features, feature_of
 from loadstone.features.types import decoder_of
@@ -38,9 +39,8 @@ def reader(view: View) -> pa.RecordBatchReader:
 def converted(view: View, convert: Callable[[pa.Table], Any], batched: bool, batch_size: int | None) -> Any:
     if not batched:
         return convert(pa.concat_tables(tables_of(view)) if view.features else view.read())
-    if batch_size is not None and batch_size < 1:
-        raise UsageError(f"batch_size must be at least 1, not {batch_size}.")
-    return map(convert, view.batches(batch_size or DEFAULT_BATCH_ROWS))
+    size = DEFAULT_BATCH_ROWS if batch_size is None else at_least(1, "batch_size", batch_size)
+    return map(convert, view.batches(size))
 
 
 def _stored(schema: Any) -> Features:
@@ -105,7 +105,7 @@ def _is_blurred(column: pa.ChunkedArray, nested: bool = False) -> bool:
     if pa.types.is_nested(kind):
         return _is_blurred(pc.list_flatten(column), True)
     if pa.types.is_floating(kind):
-        return bool(column.null_count and pc.any(pc.is_nan(column.cast(pa.float64()))).as_py())
+        return bool(column.null_count and (nested or pc.any(pc.is_nan(column.cast(pa.float64()))).as_py()))
     if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
         return nested and (kind.unit == "ns" or bool(getattr(kind, "tz", None)))
     return bool(kind == pa.time64("ns"))

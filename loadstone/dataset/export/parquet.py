@@ -29,7 +29,7 @@ class Parquet(Exporter):
         if self._rows is not None and self._rows < 1:
             raise UsageError(f"A row group needs at least one row, not {self._rows}.")
         try:
-            self._empty = self._file(self._schema.empty_table(), options | {"metadata_collector": None})
+            self._empty = self._file(pa.Table.from_batches([], self._schema), options | {"metadata_collector": None})
         except (TypeError, pa.ArrowException) as error:
             raise UsageError(f"Cannot write these columns to Parquet with these options: {error}") from None
         self._in_one_writer = any(options.get(name) for name in _WHOLE_FILE_OPTIONS)

@@ -155,9 +155,13 @@ class Csv(_Text):
             self.head += sep.join(self._cells(as_texts(titles)).to_pylist()) + self._end
 
     def text(self, batch: pa.RecordBatch, start: int) -> Any:
-        # A lone empty cell would make a blank line, which readers skip.
-        null = self._null or '""' * (batch.num_columns == 1)
-        parts = [part for column in batch.columns for part in (or_else(self._cells(column), null), self._sep)]
+        first, *others = map(self._cells, batch.columns)
+        if not self._null and all(cells.null_count for cells in others):
+            # Readers skip a row that looks blank, unless it has quotes.
+            empty = pc.or_kleene(first.is_null(), pc.utf8_is_space(first))
+            blank = reduce(pc.and_, (cells.is_null() for cells in others), empty)
+            first = pc.if_else(blank, _quoted(or_else(first, "")), first) if blank.true_count else first
+        parts = [part for cells in (first, *others) for part in (or_else(cells, self._null), self._sep)]
         return bytes_of(joined(*parts[:-1], self._end))
 
     def _cells(self, array: pa.Array) -> pa.Array:

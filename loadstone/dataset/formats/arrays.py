@@ -19,6 +19,7 @@ from loadstone.dataset.view import View
 from loadstone.errors import DataError, UsageError
 from loadstone.features import ArrayND, Feature, Features, Json, List, Value
 from loadstone.features.media import has_media
+from loadstone.features.offsets import rebased
 
 Values: TypeAlias = Array | list[Any]
 """The rows of a column: in one array of their final dtype if they stack, and else each in its final form."""
@@ -136,7 +137,7 @@ class NumpyFormatter(Formatter):
         return self._values(array, feature.storage, Place(place.column, isinstance(feature, ArrayND)))
 
     def _around_nulls(self, array: pa.Array, feature: Feature, place: Place) -> Values:
-        present = iter(self.each(self._values(array.drop_null(), feature, place)))
+        present = iter(self.each(self._values(rebased(array).drop_null(), feature, place)))
         return [next(present) if valid else None for valid in array.is_valid().to_pylist()]
 
     def _numbers(self, array: pa.Array, place: Place) -> Values:

@@ -116,7 +116,8 @@ def _whole_inputs(call: Call, cells: Cells, count: int) -> list[Iterable[Any]]:
     # A transform may need any column to make those that are asked for.
     names = call.format.shown(source.features) if call.format.type == "custom" else cells.names
     formatter = call.format.formatter(Features({name: source.features[name] for name in names}))
-    table = pa.table({name: source.read(name) for name in names})
+    columns = {name: source.read(name) for name in names}
+    table = pa.table(columns or {"": pa.nulls(len(source.rows))}).select(list(columns))
     units = [formatter.batch(table.slice(at * size, size)) for at in range(count)] if size else formatter.rows([table])
     if not call.input_columns:
         return [units]

@@ -17,11 +17,14 @@ from loadstone.errors import DataError, UsageError, brief, some
 from loadstone.features import Feature, Features, Json, feature_of
 from loadstone.features.convert import convert_column
 from loadstone.features.encode import as_numpy, from_values
+from loadstone.features.frames import from_series
 from loadstone.features.infer import unify
 from loadstone.features.misfit import Misfit
 from loadstone.features.types import decoder_of
 
 _UNSET: Any = object()
+# A set has no order that could match the rows'.
+_NOT_COLUMNS = (str, bytes, set, frozenset, Mapping)
 
 
 class Produced(NamedTuple):
@@ -72,7 +75,11 @@ def merge(call: Call, called: Called) -> Produced:
 
 def _is_same(column: pa.ChunkedArray, given: pa.ChunkedArray) -> bool:
     """Arrow's equality would take -0.0 for 0.0."""
-    return bool(not pa.types.is_floating(column.type) and column.equals(given))
+    return bool(not _has_floats(column.type) and column.equals(given))
+
+
+def _has_floats(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or any(_has_floats(kind.field(at).type) for at in range(kind.num_fields))
 
 
 def _is_table(kind: type) -> bool:
@@ -104,11 +111,15 @@ def _changes(call: Call, called: Called) -> list[dict[str, Any]]:
     return changes
 
 
-def _columns_of(table: Any) -> dict[str, pa.ChunkedArray]:
+def _columns_of(table: Any) -> dict[str, Any]:
     if hasattr(table, "iloc"):
-        table = pa.Table.from_pandas(table, preserve_index=False)
-    table = table if isinstance(table, pa.Table) else pa.table(table)
-    return dict(zip(table.column_names, table.columns, strict=True))
+        pairs = [(str(name), series) for name, series in table.items()]
+    else:
+        table = table if isinstance(table, pa.Table) else pa.table(table)
+        pairs = list(zip(table.column_names, table.columns, strict=True))
+    if len(columns := dict(pairs)) < len(pairs):
+        raise BadResult(f"The function returned a table that has a name twice: {brief([name for name, _ in pairs])}.")
+    return columns
 
 
 def _by_column(changes: list[dict[str, Any]], called: Called, kept: Collection[str]) -> dict[str, list[Any] | None]:
@@ -181,7 +192,7 @@ def _checked_length(made: dict[str, list[Any]], kept: Collection[str], called: C
 
 
 def _is_column(batch: Any) -> bool:
-    return hasattr(batch, "__len__") and getattr(batch, "ndim", 1) > 0 and not isinstance(batch, str | bytes | Mapping)
+    return hasattr(batch, "__len__") and getattr(batch, "ndim", 1) > 0 and not isinstance(batch, _NOT_COLUMNS)
 
 
 def _encoded(
@@ -211,6 +222,8 @@ def _array(values: Any, wanted: Feature | None) -> pa.Array | pa.ChunkedArray:
         return from_values(values, wanted)  # type: ignore[arg-type]
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
+    if hasattr(values, "isna"):
+        return from_series(values, wanted)
     if hasattr(values, "__arrow_c_stream__"):
         return pa.chunked_array(values)
     return from_values(as_numpy(values) if hasattr(values, "detach") else list(values), wanted)  # type: ignore[arg-type]

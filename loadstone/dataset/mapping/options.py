@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from loadstone.dataset.arguments import column_names
+from loadstone.dataset.arguments import check_on_mixed_types, check_tuning, column_names, listed
 from loadstone.dataset.formats import Format
 from loadstone.dataset.mapping.call import Call, is_async
 from loadstone.dataset.mapping.run import How
@@ -46,9 +46,7 @@ def call_of(
         raise UsageError(f"The function must be callable, and {brief(function)} is not.")
     if not isinstance(fn_kwargs, Mapping | None):
         raise UsageError(f"fn_kwargs must be a dict of keyword arguments, not {brief(fn_kwargs)}.")
-    inputs = (
-        (input_columns,) if isinstance(input_columns, str) else tuple(() if input_columns is None else input_columns)
-    )
+    inputs = () if input_columns is None else tuple(listed(input_columns))
     column_names(inputs, view.features)
     format = format._replace(columns=None, output_all_columns=False)  # A function sees every column.
     return Call(function, batch_size, bool(with_indices), bool(with_rank), inputs or None, fn_kwargs or None, format)
@@ -63,10 +61,8 @@ def for_map(
     try_original_type: bool | None,
     on_mixed_types: str | None,
 ) -> Call:
-    if disable_nullable:
-        raise UsageError("disable_nullable=True is not supported: every column may hold None. Leave it out.")
-    if on_mixed_types not in ("use_json", None):
-        raise UsageError(f"on_mixed_types must be 'use_json' or None, not {brief(on_mixed_types)}.")
+    check_tuning({"disable_nullable": disable_nullable})
+    check_on_mixed_types(on_mixed_types)
     return call._replace(
         remove_columns=tuple(sorted(column_names(() if remove_columns is None else remove_columns, view.features))),
         features=None if features is None else Features(features).copy(),
@@ -91,7 +87,6 @@ def for_splits(
     files = cache_file_names or {}
     if "cache_file_name" in options or not set(files) <= set(splits):
         raise UsageError(f"Name cache files by split, as in cache_file_names={{name: path}}, for {some(splits)}.")
-    options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
     return {name: {**options, "cache_file_name": files.get(name)} for name in splits}
 
 

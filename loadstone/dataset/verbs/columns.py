@@ -43,6 +43,8 @@ class ColumnVerbs(DatasetCore):
     def rename_columns(self, column_mapping: Mapping[str, str], **tuning: Unpack[Tuning]) -> Self:
         """With other names for some columns, given as `{old: new}`."""
         check_tuning(tuning)
+        if not isinstance(column_mapping, Mapping):
+            raise UsageError(f"Give the names as a dict, {{old: new}}, not as {brief(column_mapping)}.")
         self._named(column_mapping)
         new_names = {name: column_mapping.get(name, name) for name in self._view.features}
         _check_names(new_names.values())
@@ -65,13 +67,9 @@ class ColumnVerbs(DatasetCore):
 
     def add_item(self, item: Mapping[str, Any], new_fingerprint: str | None = None) -> Self:
         """With one more row at the end. Columns that only it, or only the other rows, have are filled with None."""
-        from loadstone.dataset.building import from_rows
-        from loadstone.dataset.stacking import stacked
-        from loadstone.features.infer import NULL
+        from loadstone.dataset.building import with_row
 
-        features = self._view.features
-        known = {name: features[name] for name in item if features.get(name, NULL) != NULL}
-        return self._derive(stacked([self._view, from_rows([item], known, partly=True)], self._cache))
+        return self._derive(with_row(self._view, item, self._cache))
 
     def cast(self, features: Mapping[str, Any], **tuning: Unpack[Tuning]) -> Self:
         """With these types, and in this order, for all columns. A value that does not fit is an error."""

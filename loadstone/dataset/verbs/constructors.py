@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
+from loadstone.dataset.arguments import check_on_mixed_types, listed
 from loadstone.dataset.core import DatasetCore
-from loadstone.errors import DataError
 from loadstone.features import Features
 from loadstone.info import DatasetInfo
 from loadstone.store.cache import Cache
@@ -21,10 +21,12 @@ class Constructors(DatasetCore):
         features: Mapping[str, Any] | None = None,
         info: DatasetInfo | None = None,
         split: str | None = None,
+        on_mixed_types: str | None = None,
     ) -> Self:
-        """A dataset in memory, from a list or an array for each column."""
+        """A dataset in memory, from a list or an array for each column. Values of mixed types are always Json."""
         from loadstone.dataset.building import from_columns
 
+        check_on_mixed_types(on_mixed_types)
         return cls(from_columns(mapping, _declared(features, info)), info, split)
 
     @classmethod
@@ -34,10 +36,12 @@ class Constructors(DatasetCore):
         features: Mapping[str, Any] | None = None,
         info: DatasetInfo | None = None,
         split: str | None = None,
+        on_mixed_types: str | None = None,
     ) -> Self:
         """A dataset in memory, from a dict for each row. A key that a row lacks is None there."""
         from loadstone.dataset.building import from_rows
 
+        check_on_mixed_types(on_mixed_types)
         return cls(from_rows(list(mapping), _declared(features, info)), info, split)
 
     @classmethod
@@ -50,16 +54,11 @@ class Constructors(DatasetCore):
         preserve_index: bool | None = None,
     ) -> Self:
         """A dataset in memory, from a pandas DataFrame. By default its index is a column unless it is a range."""
-        import pyarrow as pa
-
         from loadstone.dataset.building import from_table
+        from loadstone.features.frames import from_frame
 
-        try:
-            table = pa.Table.from_pandas(df, preserve_index=preserve_index)
-        except (pa.ArrowException, OverflowError) as error:
-            reason = "; ".join(map(str, error.args))
-            raise DataError(f"{reason}. To keep mixed values, use from_dict(df.to_dict('list')).") from None
-        return cls(from_table(table, _declared(features, info)).copied(), info, split)
+        declared = _declared(features, info)
+        return cls(from_table(from_frame(df, declared, preserve_index), declared).copied(), info, split)
 
     @classmethod
     def from_polars(
@@ -101,9 +100,7 @@ class Constructors(DatasetCore):
     @staticmethod
     def from_csv(path_or_paths: Any, split: str | None = None, features: Any = None, **options: Any) -> Any:
         """`load_dataset("csv", ...)` as one split, or as a DatasetDict if given a mapping from splits to files."""
-        if (columns := options.pop("columns", None)) is not None:
-            options["usecols"] = list(columns)
-        return _loaded("csv", path_or_paths, split, features, columns=columns, **options)
+        return _loaded("csv", path_or_paths, split, features, **options)
 
     @staticmethod
     def from_json(path_or_paths: Any, split: str | None = None, features: Any = None, **options: Any) -> Any:
@@ -132,6 +129,8 @@ def _loaded(builder: str, files: Any, split: str | None, features: Any, **option
 
     if not isinstance(files, Mapping):
         files = {(split := str(split or "train")): files}
-    columns = None if builder == "parquet" else options.pop("columns", None)
+    if (columns := options.pop("columns", None)) is not None:
+        columns = listed(columns)
+        options |= {"csv": {"usecols": columns}, "parquet": {"columns": columns}}.get(builder, {})
     loaded = load_dataset(builder, data_files=files, split=split, features=features, **options)
     return loaded if columns is None else loaded.select_columns(columns)
