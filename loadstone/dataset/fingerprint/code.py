@@ -1,5 +1,6 @@
 """Functions, classes and modules: the user's by what they hold, and a library's by name and version."""
 
+import dis
 import os
 import sys
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from functools import lru_cache
 from importlib import import_module
 from importlib.util import resolve_name
 from inspect import CO_NESTED
+from itertools import pairwise
 from pathlib import PurePath
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -36,9 +38,21 @@ def code_digest(code: CodeType) -> bytes:
         [code_digest(item)] if isinstance(item, CodeType) else [repr(item)] if isinstance(item, slice) else item
         for item in code.co_consts
     ]
+    body: object = code.co_code, constants
+    if "__firstlineno__" in code.co_names:
+        body = _without_first_line(code, constants)
     arguments = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags & ~CO_NESTED
     names = code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
-    return xxh3_128_digest(encode((code.co_code, code.co_exceptiontable, constants, arguments, names)))
+    return xxh3_128_digest(encode((body, code.co_exceptiontable, arguments, names)))
+
+
+def _without_first_line(code: CodeType, constants: list[Any]) -> list[object]:
+    """Since Python 3.13 a class body holds its line number, in a constant that its other code may share."""
+    return [
+        (step.opname, constants[step.arg or 0] if step.opcode in dis.hasconst else step.arg)
+        for step, after in pairwise(dis.get_instructions(code))
+        if after.argval != "__firstlineno__"
+    ]
 
 
 def is_exported(value: object, module: object, name: str) -> bool:
