@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, groupby
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
@@ -18,11 +21,16 @@ from loadstone.features import Feature, Features, Json
 from loadstone.features.infer import observe, settled, unify, widens_exactly
 from loadstone.fetch.fetcher import Fetcher
 from loadstone.plan import Input, Plan, Resource, redact
+from loadstone.prepare import sections
 from loadstone.prepare.build import Prepared, Preparer, check_rows
 from loadstone.prepare.reading import PartReader
 from loadstone.prepare.stream_types import admitting
 from loadstone.store.entries import Entry, open_entry
 from loadstone.store.files import MappedFile
+from loadstone.store.records import key_of
+
+if TYPE_CHECKING:
+    from loadstone.fetch.streaming import Streamed
 
 Typed: TypeAlias = tuple[pa.Table, Features]
 
@@ -36,6 +44,23 @@ class Shard(NamedTuple):
     """The count in the lock."""
     part: int | None
     """Which of the source's parts this is, unless it is less than one."""
+    section: range | None = None
+
+
+@dataclass
+class Version:
+    """Holds the readings of a shard to one version of its first remote file, where no lock does."""
+
+    mark: str | None = None
+
+    def check(self, file: Streamed) -> None:
+        mark = None if file.expected else key_of(file.version, file.size, zlib.crc32(file.head))
+        if mark and self.mark not in (None, mark):
+            raise DataError(
+                f"{file.origin.name} has changed since the stream's earlier rows were read, so rows would be lost or "
+                "repeated. Start the stream over."
+            )
+        self.mark = mark
 
 
 class SourceStream:
@@ -52,15 +77,29 @@ class SourceStream:
 
     @cached_property
     def shards(self) -> list[Shard]:
-        """The parts; but small files that make one part only to save work in the cache are a shard each."""
+        """The parts; but small files that make one part only to save work in the cache are a shard each, and so
+        are the sections of a huge local file."""
         parts, together = self.source.parts, builder_class(self.plan.builder).together
         shards = []
         for at, (inputs, rows) in enumerate(parts):
             rows = self.source.rows if len(parts) == 1 and rows is None else rows
             files = [tuple(run) for _, run in groupby(inputs, lambda each: each.resource)]
-            is_whole = together or rows is not None or len(files) < 2
-            shards += [Shard(inputs, rows, at)] if is_whole else [Shard(run, None, None) for run in files]
+            if together or rows is not None:
+                shards.append(Shard(inputs, rows, at))
+            elif len(files) > 1:
+                shards += [Shard(run, None, None) for run in files]
+            else:
+                shards += [Shard(inputs, None, None, cut) for cut in self._sections(inputs)] or [
+                    Shard(inputs, None, at)
+                ]
         return shards
+
+    def _sections(self, inputs: Sequence[Input]) -> Sequence[range]:
+        kind = builder_class(self.plan.builder)
+        if not (sections.can_cut(kind, inputs) and os.path.isfile(path := inputs[0].resource.location)):
+            return []
+        files = partial(self._new_fetcher().stream_files, inputs)
+        return sections.sections_of(kind(self.source.options), path, files, sections.SECTION_BYTES)
 
     @cached_property
     def _cached(self) -> Prepared | None:
@@ -83,10 +122,10 @@ class SourceStream:
     def count(self, at: int) -> int:
         """A shard's rows, for which it is read unless the lock knows."""
         if (rows := self._counts.get(at, self.shards[at].rows)) is None:
-            rows = self._counts[at] = sum(table.num_rows for table, _ in self.read(at, []))
+            rows = self._counts[at] = sum(table.num_rows for table, _ in self.read(at, [], Version()))
         return rows
 
-    def read(self, at: int, unchecked: list[str]) -> Iterator[Typed]:
+    def read(self, at: int, unchecked: list[str], version: Version) -> Iterator[Typed]:
         """A shard's rows. Its name is in `unchecked` for as long as they come from a server, and its end has not."""
         part = self.shards[at].part
         if part is not None and (cached := self._cached):
@@ -94,15 +133,18 @@ class SourceStream:
             return ((pa.table(f.batch(n)), cached.features) for f in files for n in range(len(f.batch_rows)))
         if part != 0:
             _ = self.features  # Every worker, and every order of the shards, takes its types from the same rows.
-        return self._fresh(at, sum(map(self.count, range(at))) if self.source.columns.row_number else 0, unchecked)
+        first_row = sum(map(self.count, range(at))) if self.source.columns.row_number else 0
+        return self._fresh(at, first_row, unchecked, version)
 
-    def _fresh(self, at: int, first_row: int, unchecked: list[str]) -> Iterator[Typed]:
-        inputs, locked_rows, _ = self.shards[at]
+    def _fresh(self, at: int, first_row: int, unchecked: list[str], version: Version) -> Iterator[Typed]:
+        inputs, locked_rows, _, section = self.shards[at]
         name, done, is_remote = redact(inputs[0].resource.location), 0, False
         while True:
             fetcher, position = self._new_fetcher(), 0
             with suppress(_ReadAgainError):
-                for table, features in self._typed(*self._open(fetcher, inputs, first_row)):
+                for table, features in self._typed(*self._open(fetcher, inputs, first_row, section)):
+                    if fetcher.streamed and not position:
+                        version.check(fetcher.streamed[0])
                     if fetcher.streamed and not is_remote:
                         unchecked.append(name)
                         is_remote = True
@@ -117,9 +159,11 @@ class SourceStream:
         if is_remote:
             unchecked.remove(name)
 
-    def _open(self, fetcher: Fetcher, inputs: Sequence[Input], first_row: int) -> tuple[PartReader, Iterator[Chunk]]:
+    def _open(
+        self, fetcher: Fetcher, inputs: Sequence[Input], first_row: int, section: range | None = None
+    ) -> tuple[PartReader, Iterator[Chunk]]:
         reader = PartReader(builder_class(self.plan.builder), self.source, self._final or self._spelt or None)
-        return reader, reader.chunks(fetcher.stream_files(inputs), first_row)
+        return reader, reader.chunks(sections.narrowed(fetcher.stream_files(inputs), section), first_row)
 
     def _settle(self, reader: PartReader, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         """Take the types from the first of these chunks, and give all of them back."""

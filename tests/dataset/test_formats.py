@@ -1,5 +1,7 @@
 import copy
 import datetime as dt
+import gc
+import mmap
 import pickle
 import random
 
@@ -12,6 +14,7 @@ import torch
 
 from loadstone import Array2D, Audio, ClassLabel, Dataset, DatasetDict, Features, Image, Json, List, Value
 from loadstone.errors import DataError, UsageError
+from loadstone.store import mappings
 from tests.support.formats import in_blocks, plain
 
 COLUMNS = {"id": [1, 2, 3], "text": ["a", "b", "c"], "score": [0.5, 1.5, 2.5], "tokens": [[1], [2, 3], [4, 5]]}
@@ -332,3 +335,33 @@ def test_a_transform_gets_batches_and_its_output_replaces_the_row(small):
 def test_bad_formats_are_refused_at_once(small, arguments, message):
     with pytest.raises(UsageError, match=message):
         small.with_format(**arguments)
+
+
+def test_long_rows_are_gathered_from_blocks_that_lie_far_apart():
+    size = 1 << 20
+    near = np.full(size, 1, np.uint8)
+    far = np.frombuffer(mmap.mmap(-1, size), np.uint8)
+    blocks = [pa.record_batch({"x": pa.FixedSizeListArray.from_arrays(pa.array(each), size)}) for each in (near, far)]
+    rows = Dataset(pa.Table.from_batches(blocks)).with_format("numpy")[[1, 0]]["x"]
+    assert rows.sum(1).tolist() == [0, size]
+    assert rows.flags.writeable
+
+
+def test_damaged_offsets_are_never_followed():
+    offsets = np.array([0, 1, 2], np.int32)
+    lists = pa.ListArray.from_arrays(pa.array(offsets), pa.array([1, 2]))
+    dataset = Dataset(pa.table({"x": lists})).with_format("numpy")
+    offsets[1] = 1 << 30
+    with pytest.raises(DataError, match="damaged"):
+        dataset[[1, 0]]
+
+
+def test_gathered_rows_outlive_a_shortage_of_mappings(monkeypatch):
+    rows = [[n] * (n + 50) for n in range(40)]
+    dataset = Dataset.from_generator(lambda: ({"x": row} for row in rows)).with_format("numpy")
+    assert plain(dataset[[3, 1]]["x"]) == [rows[3], rows[1]]
+    monkeypatch.setattr(mappings, "_is_full", False)
+    monkeypatch.setattr(mappings, "_share_in_use", lambda: 1)
+    mappings._make_room()
+    gc.collect()
+    assert plain(dataset[[39, 0]]["x"]) == [rows[39], rows[0]]

@@ -284,6 +284,7 @@ def test_a_state_for_other_rows_or_another_order_is_refused():
         ({"shuffle": "block"}, "False, True or 'blocks'"),
         ({"padding_side": "both"}, "'left' or 'right'"),
         ({"pad_value": {"input_id": 1}}, "Did you mean 'input_ids'"),
+        ({"length_column": "id"}, "Give one of them too"),
         ({"pad_value": None}, "pad_value must be a number"),
         ({"pad_value": 0.5}, "cannot be padded with 0.5"),
         ({"pack": 4}, "'id' are not"),

@@ -289,3 +289,15 @@ def test_a_slice_transfers_only_the_files_that_it_needs(tmp_path, server, stream
     assert numbers(load_dataset(spec, split=split, streaming=streaming)) == list(rows)
     assert requested(server) == sorted(f"{start}.jsonl" for start in files)
     assert server.bytes_sent == sum((server.folder / name).stat().st_size for name in requested(server))
+
+
+def test_an_unlocked_url_resumes_only_if_it_is_unchanged(server):
+    write_lines(server.folder / "a.jsonl", ({"n": n} for n in range(10, 30)))
+    first, resumed = (stream("json", server.url("a.jsonl")) for _ in range(2))
+    list(itertools.islice(first, 5))
+    resumed.load_state_dict(state := json.loads(json.dumps(first.state_dict())))
+    assert numbers(resumed) == list(range(15, 30))
+    write_lines(server.folder / "a.jsonl", ({"n": n} for n in range(11, 31)))
+    resumed.load_state_dict(state)
+    with pytest.raises(DataError, match=r"a\.jsonl has changed"):
+        list(resumed)

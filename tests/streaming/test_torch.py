@@ -8,7 +8,7 @@ from torch.utils.data import DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
 
 from loadstone import IterableDataset, load_dataset, split_dataset_by_node
-from loadstone.errors import UsageError
+from loadstone.errors import DataError, UsageError
 from tests.streaming.conftest import numbers, write_shards
 
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:.*use of fork")
@@ -89,3 +89,23 @@ def test_a_state_of_one_process_is_refused_by_workers(tmp_path):
     stream.load_state_dict(stream.state_dict())
     with pytest.raises(UsageError, match="StatefulDataLoader"):
         through(DataLoader(stream, num_workers=2))
+
+
+def test_the_main_process_neither_gives_nor_takes_the_state_of_a_worker(tmp_path):
+    stream = stream_of(write_shards(tmp_path, 0, 20))
+    state, loader = stream.state_dict(), DataLoader(stream, 5, num_workers=1)
+    assert through(loader) == list(range(20))
+    with pytest.raises(UsageError, match="StatefulDataLoader"):
+        stream.state_dict()
+    stream.load_state_dict(state)  # Its worker would resume from there in every epoch.
+    with pytest.raises(UsageError, match="StatefulDataLoader"):
+        through(loader)
+
+
+def test_workers_cannot_settle_on_different_types(tmp_path):
+    stream = stream_of(write_shards(tmp_path, 0, 5, 10))
+    late = stream.map(lambda row: {"x": None if row["n"] < 5 else 1})
+    assert len(list(DataLoader(late, None, num_workers=2))) == 10
+    mixed = stream.map(lambda row: {"x": 0.5 if row["n"] < 5 else 1})
+    with pytest.raises(DataError, match=r"column 'x'.*features="):
+        list(DataLoader(mixed, None, num_workers=2))

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from loadstone import (
+    Array2D,
     ClassLabel,
     Dataset,
     IterableDataset,
@@ -22,6 +23,7 @@ from loadstone.dataset.combine import STRATEGIES
 from loadstone.dataset.iterable.stream import Share
 from loadstone.errors import DataError, UsageError
 from tests.streaming.conftest import numbers, write_shards
+from tests.support.formats import plain as plainly
 
 
 def counting(start, stop=None, shards=1):
@@ -309,3 +311,85 @@ def test_ranks_get_whole_files_or_else_every_nth_row():
 def test_a_mistake_is_explained(mistake, message):
     with pytest.raises(UsageError, match=message):
         mistake(counting(5))
+
+
+@pytest.mark.parametrize("format", [None, "numpy"])
+def test_arrays_keep_their_values_where_rows_are_picked_from_a_slice(format):
+    grids = [None if n % 7 == 3 else [[n, n + 1], [n + 2, n + 3]] for n in range(400)]
+    features = {"n": Value("int64"), "grid": Array2D((2, 2), "int32")}
+    stream = IterableDataset.from_dict({"n": range(400), "grid": grids}, features).with_format(format)
+    rest = stream.filter(lambda row: True).skip(5)
+    for picked in (stream.skip(5), stream.filter(lambda row: row["n"] % 2), rest.shuffle(0), rest.shard(3, 1)):
+        rows = list(picked)
+        assert len(rows) > 100
+        assert [plainly(row["grid"]) for row in rows] == [grids[row["n"]] for row in rows]
+
+
+def test_a_loaded_state_is_never_dropped_silently():
+    stream = counting(20).shuffle(0)
+    stream.set_epoch(3)
+    rows = iter(stream)
+    next(rows)
+    resumed = counting(20).shuffle(0)
+    resumed.load_state_dict(stream.state_dict())
+    assert resumed.epoch == 3
+    resumed.set_epoch(resumed.epoch)
+    for use in (lambda: resumed.take(5), resumed.to_list, lambda: concatenate_datasets([stream, resumed])):
+        with pytest.raises(UsageError, match="Apply all verbs first"):
+            use()
+    assert numbers(resumed.with_format("numpy")) == numbers(resumed) == numbers(rows)
+
+
+def test_a_state_beyond_the_end_is_an_error():
+    def stream(count):
+        return IterableDataset.from_generator(rows_of, gen_kwargs={"runs": [range(count)]})
+
+    list(itertools.islice(longer := stream(20), 15))
+    (shorter := stream(10)).load_state_dict(longer.state_dict())
+    with pytest.raises(DataError, match="ends before the place"):
+        list(shorter)
+
+
+@pytest.mark.parametrize(("error", "raised"), [(KeyError, KeyError), (StopIteration, RuntimeError)])
+def test_no_rows_are_passed_over_after_an_error(error, raised):
+    def transform(batch):
+        if batch["n"] == [3]:
+            raise error
+        return batch
+
+    rows = iter(stream := counting(2000).with_transform(transform))
+    with pytest.raises(raised):
+        list(rows)
+    assert not list(rows)
+    stream.load_state_dict(stream.state_dict())
+    assert numbers(stream.with_format(None)) == list(range(3, 2000))
+
+
+def test_types_come_from_the_first_rows_that_there_are():
+    late = IterableDataset.from_generator(rows_of, gen_kwargs={"runs": [range(0), range(2)]})
+    assert numbers(concatenate_datasets([late, counting(1)])) == [0, 1, 0]
+    options = {"batched": True, "batch_size": 10, "remove_columns": "n"}
+    kept = counting(500).map(lambda batch: {"m": [n for n in batch["n"] if n > 300]}, **options)
+    assert kept.features == {"m": Value("int64")}
+
+
+def test_batches_of_any_size_can_be_shared_out():
+    whole = counting(4).batch(3).map(lambda batch: batch, batched=True, batch_size=None)
+    assert [row for at in range(2) for row in numbers(whole.shard(2, at))] == [[0, 1, 2], [3]]
+
+
+def test_exports_and_constructors(tmp_path, cache_dir):
+    rows = [{"n": n, "late": "x" if n > 250 else None} for n in range(300)]
+    stream = IterableDataset.from_generator(lambda: rows).with_format("numpy")
+    assert stream.to_list() == stream.to_polars().to_dicts() == rows
+    assert stream.to_dict()["n"] == stream.to_pandas()["n"].tolist() == list(range(300))
+    for kind in ("parquet", "json", "csv"):
+        size = getattr(stream, f"to_{kind}")(path := tmp_path / f"rows.{kind}")
+        assert size == path.stat().st_size
+        assert isinstance(again := getattr(IterableDataset, f"from_{kind}")(str(path)), IterableDataset)
+        assert list(again) == rows
+    assert not list(cache_dir.rglob("*.arrow"))
+    endless = IterableDataset.from_list(rows[:2], num_shards=2).repeat(None)
+    assert endless.num_shards == 2
+    for export in (endless.to_dict, endless.to_pandas, endless.to_polars):
+        assert list(next(export(3, batched=True))["n"]) == [0, 1, 0]

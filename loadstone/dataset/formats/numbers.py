@@ -13,10 +13,14 @@ import pyarrow as pa
 from loadstone.dataset.formats.runs import Array, Layout, Runs, numbers_of
 from loadstone.dataset.table import Indices, Rows, as_indices, pick
 from loadstone.dataset.view import View
+from loadstone.errors import DataError
 
 
 class _Arrays:
-    """Arrays of one dtype, wherever they lie, as one array indexed by address. The gaps in it must never be read."""
+    """Arrays of one dtype, wherever they lie, as one array indexed by address. The gaps in it must never be read.
+
+    `memory` holds on to the arrays, and each of those to its file's mapping, whatever else lets go of it.
+    """
 
     def __init__(self, count: int) -> None:
         self.memory: Array = np.empty(0)
@@ -92,6 +96,8 @@ class Numbers:
 
     def _place(self, wanted: set[int]) -> bool:
         if blocks := {at: block for at in wanted if (block := self._open(at))}:
+            for block in blocks.values():
+                _check_offsets(block)
             self._items.add({at: block.items.reshape(-1) for at, block in blocks.items()})
             if self._layout.ragged:
                 self._offsets.add({at: np.asarray(block.offsets) for at, block in blocks.items()})
@@ -102,6 +108,13 @@ class Numbers:
         if at not in self._blocks:
             self._blocks[at] = _block_of(self._table.batch(at).column(0), self._layout)
         return self._blocks[at]
+
+
+def _check_offsets(block: _Block) -> None:
+    """Arrow does not check those of a file, and a wrong one would be an address that is not ours."""
+    items, ends = block
+    if ends is not None and (ends[0] < 0 or ends[-1] > len(items) or (ends[1:] < ends[:-1]).any()):
+        raise DataError("A column of lists is damaged: its offsets lie outside its values. Make the dataset again.")
 
 
 def _block_of(array: pa.Array, layout: Layout) -> _Block | None:

@@ -13,6 +13,11 @@ from loadstone.features.dtypes import is_number
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
+# From this many items on, a slice for each run costs less than an index for each item.
+_LONG_RUN = 48
+# `memory` may span the address space, and NumPy refuses windows on it whose sizes add up to 2**63 bytes.
+_WIDEST_WINDOW = 1 << 14
+
 
 class Layout(NamedTuple):
     """A type whose rows are runs: a number, an array of a fixed shape, or a list of either."""
@@ -80,10 +85,18 @@ class Runs(NamedTuple):
         """The items of all rows, end to end."""
         sizes = self.lengths * prod(self.layout.shape)
         ends = sizes.cumsum()
+        if len(ends) and ends[-1] >= _LONG_RUN * len(ends):
+            return self._copied(self.starts, sizes).reshape(-1, *self.layout.shape)
         places = (self.starts + sizes - ends).repeat(sizes)
         places += np.arange(len(places))
         joined: Array = self.memory[places].reshape(int(self.lengths.sum()), *self.layout.shape)
         return joined
+
+    def _copied(self, firsts: Indices, sizes: Indices | int) -> Array:
+        """Runs end to end, with a slice for each."""
+        memory = self.memory.data
+        runs = [memory[start:stop] for start, stop in zip(firsts.tolist(), (firsts + sizes).tolist(), strict=True)]
+        return np.frombuffer(bytearray().join(runs), self.memory.dtype)
 
     def widened(self, real: Array, left: bool) -> Array:
         """All rows in one array. `real` is true at the places of their items; any numbers may be at the others."""
@@ -100,6 +113,8 @@ class Runs(NamedTuple):
         memory, size = self.memory, width * prod(self.layout.shape)
         if not size:
             return np.empty((len(firsts), width, *self.layout.shape), memory.dtype)
+        if size > _WIDEST_WINDOW:
+            return self._copied(firsts, size).reshape(-1, width, *self.layout.shape)
         windows: Array = np.ndarray((len(memory) - size + 1, size), memory.dtype, memory, 0, memory.strides * 2)
         rows: Array = windows[firsts].reshape(-1, width, *self.layout.shape)
         return rows

@@ -26,7 +26,8 @@ class TransformFormatter(Formatter):
         return self.transform(super().batch(table))
 
     def rows(self, tables: Iterable[pa.Table]) -> Iterator[Any]:
-        return map(self._row, super().rows(tables))
+        # Under `map`, a StopIteration from the transform would pass for the end of the rows.
+        return (self._row(row) for row in super().rows(tables))
 
     def row_reader(self, view: View) -> Reader:
         read = super().row_reader(view)

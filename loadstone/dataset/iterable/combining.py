@@ -33,6 +33,11 @@ class Several(Stream):
 class Chained(Several):
     """Streams of the same features, end to end."""
 
+    @property
+    def features(self) -> Features:
+        """A generator's shard that yields nothing has none."""
+        return next(filter(None, (stream.features for stream in self.streams)), Features())
+
     @cached_property
     def length(self) -> int | None:
         lengths = [stream.length for stream in self.streams]

@@ -14,10 +14,12 @@ from typing import TYPE_CHECKING, Any, Self
 from loadstone.dataset.arguments import at_least, column_names
 from loadstone.dataset.dataset import Dataset
 from loadstone.dataset.formats import Format, Formatter
+from loadstone.dataset.iterable.board import Board
 from loadstone.dataset.iterable.keeping import kept
-from loadstone.dataset.iterable.passes import Epoch, Pass
+from loadstone.dataset.iterable.passes import Pass
 from loadstone.dataset.iterable.pieces import Piece
 from loadstone.dataset.iterable.stream import Stream
+from loadstone.errors import UsageError
 from loadstone.features import Features
 from loadstone.info import DatasetInfo
 from loadstone.splits import NamedSplit
@@ -52,24 +54,35 @@ class StreamCore(_TorchBase):
         cache: Cache | None = None,
         format: Format | None = None,
         locked: bool = False,
-        epoch: Epoch | None = None,
+        epoch: int = 0,
     ) -> None:
         self._stream, self._cache, self._locked = stream, cache, locked
         self._info = info or DatasetInfo()
         self._split = None if split is None else NamedSplit(split)
         self._format = format or Format()
-        self._epoch = epoch or Epoch()
+        self._board = Board(epoch)
         self._pass: Pass | None = None
         self._loaded: Mapping[str, Any] | None = None
 
     def _derive(self, stream: Stream, format: Format | None = None) -> Self:
+        if stream is not self._stream:
+            self._refuse_if_resuming()
         format = format or self._format
-        return type(self)(stream, self._info, self._split, self._cache, format, self._locked, Epoch(self.epoch))
+        derived = type(self)(stream, self._info, self._split, self._cache, format, self._locked, self.epoch)
+        derived._loaded = self._loaded
+        return derived
+
+    def _refuse_if_resuming(self) -> None:
+        if self._loaded is not None:
+            raise UsageError(
+                "This stream has a loaded state, but whatever is made from it would start over. "
+                "Apply all verbs first, and then call load_state_dict."
+            )
 
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle  # For the lambdas in a stream, on their way to spawned workers.
 
-        plain = {name: vars(self)[name] for name in ("_info", "_split", "_cache", "_locked", "_epoch", "_loaded")}
+        plain = {name: vars(self)[name] for name in ("_info", "_split", "_cache", "_locked", "_board", "_loaded")}
         return _unpickled, (type(self), cloudpickle.dumps((self._stream, self._format)), plain)
 
     def __loadstone_fingerprint__(self) -> object:
@@ -111,28 +124,29 @@ class StreamCore(_TorchBase):
 
     @property
     def epoch(self) -> int:
-        """What `set_epoch` was last given."""
-        return self._epoch.get()
+        """That of a state that was just loaded, or else what `set_epoch` was last given."""
+        return self._board.epoch if self._loaded is None else int(self._loaded["epoch"])
 
     def set_epoch(self, epoch: int) -> None:
         """Give shuffles and weighted interleavings the order of this epoch, in DataLoader workers too."""
-        if self._loaded is not None and self._loaded["epoch"] != epoch:
+        if at_least(0, "epoch", epoch) != self.epoch:
             self._loaded = None
-        if epoch != self.epoch:
-            self._epoch.set(at_least(0, "epoch", epoch))
+        if epoch != self._board.epoch:
+            self._board.set_epoch(epoch)
             self._pass = None
 
     def state_dict(self) -> dict[str, Any]:
         """Where the latest iteration stands, as a few JSON values."""
-        return (self._pass or Pass(self._stream, self.epoch, self._loaded)).state()
+        return (self._pass or Pass(self._stream, self._board, self._loaded)).state()
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Make the next iteration give exactly the rows that were still to come when the state was saved."""
-        Pass(self._stream, self.epoch, state_dict)
+        Pass(self._stream, self._board, state_dict)
+        self._board.note_reader(is_worker=False)
         self._pass, self._loaded = None, deepcopy(state_dict)
 
     def _begin(self) -> Pass:
-        self._pass, self._loaded = Pass(self._stream, self.epoch, self._loaded), None
+        self._pass, self._loaded = Pass(self._stream, self._board, self._loaded), None
         return self._pass
 
     def __iter__(self) -> Iterator[Any]:
@@ -161,10 +175,18 @@ class StreamCore(_TorchBase):
         If some come from a remote file that was not read to its end, `info.verified` is False; or, under
         `locked=True`, they are refused.
         """
-        cache = self._cache or Cache.at()
-        view, verified = kept(self._stream, self.epoch, None if keep_in_memory else cache, self._locked)
+        return self._kept(None if keep_in_memory else self._cache or Cache.at())
+
+    def _kept(self, cache: Cache | None) -> Dataset:
+        self._refuse_if_resuming()
+        view, verified = kept(self._stream, self.epoch, cache, self._locked)
         info = replace(self._info, verified=self._info.verified and verified)
         return Dataset(view, info, self._split, cache=self._cache)._derive(view, self._format)
+
+    def _repr_html_(self) -> str:
+        from loadstone.dataset.display import notebook
+
+        return notebook.of_stream(self.features if self._stream.is_typed else None, self.num_shards)
 
     def __repr__(self) -> str:
         names = self.column_names if self._stream.is_typed else "Unknown"

@@ -9,11 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from loadstone.dataset.arguments import at_least
+from loadstone.dataset.arguments import at_least, listed
 from loadstone.dataset.dataset import Dataset
 from loadstone.dataset.formats import Format
 from loadstone.dataset.iterable.combining import Shards, Zipped
-from loadstone.dataset.iterable.core import StreamCore
+from loadstone.dataset.iterable.converting import Converting
 from loadstone.dataset.iterable.shuffling import Shuffled
 from loadstone.dataset.iterable.sources import Viewed, generated
 from loadstone.dataset.iterable.stream import Repeated, Share, Stream
@@ -36,10 +36,10 @@ def seed_of(seed: int | None, generator: np.random.Generator | None = None) -> i
 
 
 def _names(columns: str | Iterable[str] | None) -> tuple[str, ...]:
-    return (columns,) if isinstance(columns, str) else tuple(() if columns is None else columns)
+    return () if columns is None else tuple(listed(columns))
 
 
-class IterableDataset(StreamCore, Card):
+class IterableDataset(Converting, Card):
     """Rows that are read as they are needed. It is a `torch.utils.data.IterableDataset` once torch is imported."""
 
     @classmethod

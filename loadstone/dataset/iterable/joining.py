@@ -9,7 +9,6 @@ from loadstone.dataset.combine import merged_info, shared_format
 from loadstone.dataset.dataset import Dataset
 from loadstone.dataset.iterable.combining import Chained, Interleaved, Zipped, alike
 from loadstone.dataset.iterable.dataset import IterableDataset, seed_of
-from loadstone.dataset.iterable.passes import Epoch
 from loadstone.dataset.iterable.stream import Stream
 from loadstone.info import DatasetInfo
 
@@ -38,6 +37,8 @@ def _joined(
     datasets: Sequence[Any], info: DatasetInfo | None, split: str | None, join: Callable[[tuple[Stream, ...]], Stream]
 ) -> IterableDataset:
     each = [dataset.to_iterable_dataset() if isinstance(dataset, Dataset) else dataset for dataset in datasets]
+    for one in each:
+        one._refuse_if_resuming()
     stream, info = join(tuple(one._stream for one in each)), info or merged_info([one._info for one in each])
-    locked, epoch = any(one._locked for one in each), Epoch(max(one.epoch for one in each))
+    locked, epoch = any(one._locked for one in each), max(one.epoch for one in each)
     return IterableDataset(stream, info, split, each[0]._cache, shared_format(each), locked, epoch)

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import operator
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from functools import cached_property
-from itertools import chain, compress, repeat
-from multiprocessing.context import get_spawning_popen
-from multiprocessing.sharedctypes import RawValue
+from itertools import compress, repeat
 from typing import Any
 
+from loadstone.dataset.iterable.board import Board
 from loadstone.dataset.iterable.pieces import START, Cursor, Piece, Position
 from loadstone.dataset.iterable.stream import Reading, Share, Stream
 from loadstone.errors import UsageError, brief
@@ -23,35 +21,18 @@ _KEYS = {"stream", "epoch", "seeds", "position"}
 _is_inner = ContextVar("is_inner", default=False)
 
 
-class Epoch:
-    """A number in shared memory, so that `set_epoch` reaches workers that persist."""
-
-    def __init__(self, value: int = 0) -> None:
-        self._cell, self._owner = RawValue("q", value), os.getpid()
-
-    def get(self) -> int:
-        return int(self._cell.value)
-
-    def set(self, value: int) -> None:
-        if self._owner != os.getpid():  # A forked rank goes its own way.
-            self._cell, self._owner = RawValue("q"), os.getpid()
-        self._cell.value = value
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Epoch, (self.get(),), vars(self) if get_spawning_popen() else None
-
-
 def _worker_share() -> Share | None:
     data = sys.modules.get("torch.utils.data")
     worker = data.get_worker_info() if data and not _is_inner.get() else None
-    return Share(worker.id, worker.num_workers, is_worker=True) if worker and worker.num_workers > 1 else None
+    return worker and Share(worker.id, worker.num_workers, is_worker=True)
 
 
 class Pass:
-    def __init__(self, whole: Stream, epoch: int, state: Mapping[str, Any] | None = None) -> None:
-        self._share = _worker_share()
-        self._whole, self._stream = whole, whole.divided(self._share) if self._share else whole
-        self._epoch, self._seeds, self._position = epoch, whole.drawn_seeds, START
+    def __init__(self, whole: Stream, board: Board, state: Mapping[str, Any] | None = None) -> None:
+        self._board, self._whole = board, whole
+        self._share = share = _worker_share()
+        self._stream = whole.divided(share) if share and share.parts > 1 else whole
+        self._epoch, self._seeds, self._position = board.epoch, whole.drawn_seeds, START
         self._left = repeat(True, 0)
         """Counts down as rows are given, at no cost in Python."""
         if state is not None:
@@ -72,6 +53,11 @@ class Pass:
             )
 
     def state(self) -> dict[str, Any]:
+        if self._board.is_with_workers and not self._share:
+            raise UsageError(
+                "DataLoader workers are reading this stream, and only they know how far they have come. "
+                "Use torchdata's StatefulDataLoader, and save its state_dict() instead."
+            )
         state, skip = self._position
         position: Position = state, skip - operator.length_hint(self._left)
         return {"stream": self._name, "epoch": self._epoch, "seeds": list(self._seeds), "position": position}
@@ -79,6 +65,7 @@ class Pass:
     def _pieces(self) -> Iterator[Piece]:
         seeds = dict(zip(self._whole.drawn_seeds, self._seeds, strict=True))
         pieces = self._stream.read(self._position, Reading(self._epoch, seeds))
+        self._board.note_reader(is_worker=self._share is not None)
         while True:
             token = _is_inner.set(True)
             try:
@@ -87,15 +74,16 @@ class Pass:
                 _is_inner.reset(token)
             if piece is None:
                 return
+            if self._share:
+                self._board.compare_types(piece.features)
             yield piece
 
     def rows(self, convert: Callable[[Piece], Iterable[Any]]) -> Iterator[Any]:
-        def counted(piece: Piece) -> Iterator[Any]:
+        """A generator, which an error ends. A `chain` would go on, without the rest of that piece."""
+        for piece in self._pieces():
             rows = convert(piece)
             self._position, self._left = (piece.state, piece.skip + piece.rows), repeat(True, piece.rows)
-            return compress(rows, self._left)
-
-        return chain.from_iterable(map(counted, self._pieces()))
+            yield from compress(rows, self._left)
 
     def batches(self, convert: Callable[[Piece], Any], size: int, drop_last: bool) -> Iterator[Any]:
         cursor = Cursor(self._pieces(), self._position)

@@ -12,8 +12,10 @@ import pyarrow as pa
 from loadstone.dataset.stacking import common_features, conformed
 from loadstone.dataset.table import Indices, as_arrow
 from loadstone.dataset.view import READ_BYTES, View
+from loadstone.errors import DataError
 from loadstone.features import Features
 from loadstone.features.misfit import Misfit
+from loadstone.features.offsets import rebased
 
 Position: TypeAlias = tuple[Any, int]
 """A stream's own state, made of JSON values, and how many rows to pass over from there."""
@@ -56,7 +58,8 @@ class Piece(NamedTuple):
 
     def taken(self, rows: Indices) -> Piece:
         try:
-            return Piece(self.table.take(as_arrow(rows)) if self.features else self.view.read(rows), self.features)
+            table = rebased(self.table).take(as_arrow(rows)) if self.features else self.view.read(rows)
+            return Piece(table, self.features)
         except (pa.ArrowInvalid, pa.ArrowCapacityError):  # More text than one array holds.
             return Piece(self.view.read(rows), self.features)
 
@@ -91,6 +94,8 @@ def after(count: int, pieces: Iterable[Piece]) -> Iterator[Piece]:
         if piece.rows > count:
             yield piece.cut(count) if count else piece
         count = max(count - piece.rows, 0)
+    if count:
+        raise DataError("The stream ends before the place that was saved, so its rows have changed. Start it over.")
 
 
 @contextmanager

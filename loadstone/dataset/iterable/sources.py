@@ -19,7 +19,7 @@ from loadstone.dataset.view import View
 from loadstone.features import Features, Json
 from loadstone.features.infer import observe, settled, unify
 from loadstone.plan import Resource
-from loadstone.prepare.stream import SourceStream, Typed
+from loadstone.prepare.stream import SourceStream, Typed, Version
 
 HEAD_TABLES = 2
 """Of a generator, which settle its undeclared types: 144 rows, unless they are large."""
@@ -62,7 +62,10 @@ class FromPlan(Stream):
         return tuple((*_known_of(each.resource), each.members) for each in self.source.shards[self.at].inputs)
 
     def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
-        return _numbered(self.source.read(self.at, reading.unchecked))
+        """A state is the version of an unlocked remote file, without which a row's number would mean nothing."""
+        version = Version(state)
+        for piece in _numbered(self.source.read(self.at, reading.unchecked, version)):
+            yield piece._replace(state=version.mark)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -52,7 +53,7 @@ class _InBatches(Local):
         raise NotImplementedError
 
     def divided(self, share: Share) -> Stream:
-        return super().divided(share._replace(run=math.lcm(share.run, self.run)))
+        return super().divided(share._replace(run=min(math.lcm(share.run, self.run), sys.maxsize)))
 
     def shuffled(self, random: np.random.Generator, width: int) -> Stream:
         return super().shuffled(random, width if self.run == 1 else 1)
@@ -102,7 +103,7 @@ class Mapped(_Calling):
     def features(self) -> Features:
         if self.call.features is not None:
             return self.call.features
-        first = next(self._results(None, Reading()), None)
+        first = next((result for result in self._results(None, Reading()) if result.rows), None)
         return self.upstream.features if first is None else first.features
 
     @property

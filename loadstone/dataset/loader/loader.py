@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import xxhash
 
-from loadstone.dataset.arguments import column_names
+from loadstone.dataset.arguments import at_least, column_names
 from loadstone.dataset.formats import Format
 from loadstone.dataset.formats.tensors import TorchFormatter, torch
 from loadstone.dataset.loader.batches import Batch, Collator, padded
 from loadstone.dataset.loader.lengths import row_lengths, token_column
-from loadstone.dataset.loader.options import Options, whole_number
+from loadstone.dataset.loader.options import Options
 from loadstone.dataset.loader.order import epoch_order
 from loadstone.dataset.loader.packing import Packer
 from loadstone.dataset.loader.steps import plan_steps
@@ -81,7 +81,7 @@ class Loader:
     def set_epoch(self, epoch: int) -> None:
         """Choose the order of the next iteration. The epoch of a state that was just loaded keeps its place."""
         if not (self._resuming and epoch == self._epoch_number):
-            self._epoch_number, self._position, self._resuming = whole_number("epoch", epoch), 0, False
+            self._epoch_number, self._position, self._resuming = at_least(0, "epoch", epoch), 0, False
 
     def __len__(self) -> int:
         """The number of steps in the whole of the current epoch. It is the same on all ranks."""
@@ -107,7 +107,7 @@ class Loader:
                     f"The state was saved with {name}={state[name]!r}, but this loader has {name}={value!r}, so rows "
                     "would be lost or repeated. Resume with the same rows and order, or go on with set_epoch."
                 )
-        self._epoch_number, self._position = (whole_number(name, state[name]) for name in ("epoch", "position"))
+        self._epoch_number, self._position = (at_least(0, name, state[name]) for name in ("epoch", "position"))
         self._resuming = True
 
     @cached_property
@@ -131,7 +131,7 @@ class Loader:
         options = self._options
         if options.length_column is not None:
             column_names([options.length_column], self._view.features)
-        if not (options.pack or options.group_by_length or options.max_tokens):
+        if not options.uses_lengths:
             return None
         if (name := options.length_column or self._token_column) is None:
             raise UsageError("There is no list of numbers to take the rows' lengths from. Give length_column.")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 
+from loadstone.dataset.arguments import at_least
 from loadstone.errors import UsageError
 
 _LOWEST = {"seed": 0, "rank": 0, "prefetch": 0}
@@ -38,7 +39,7 @@ class Options:
     def __post_init__(self) -> None:
         for name in _COUNTS:
             if (value := getattr(self, name)) is not None or name not in _OPTIONAL:
-                object.__setattr__(self, name, whole_number(name, value, _LOWEST.get(name, 1)))
+                object.__setattr__(self, name, at_least(_LOWEST.get(name, 1), name, value))
         if self.rank >= self.world_size:
             raise UsageError(f"rank must be below world_size, which is {self.world_size}, not {self.rank}.")
         if self.batch_size is None and self.max_tokens is None:
@@ -50,6 +51,8 @@ class Options:
         pad_values = self.pad_value.values() if isinstance(self.pad_value, Mapping) else [self.pad_value]
         if not all(isinstance(value, Real) for value in pad_values):
             raise UsageError(f"pad_value must be a number, or a dict of one for each column, not {self.pad_value!r}.")
+        if self.length_column is not None and not self.uses_lengths:
+            raise UsageError("length_column is for group_by_length, max_tokens and pack. Give one of them too.")
         if self.pack and (self.max_tokens or self.group_by_length or self.pad_to_multiple_of > 1 or self.left):
             raise UsageError(
                 "pack makes blocks of one length, so it takes none of max_tokens, group_by_length, "
@@ -57,11 +60,9 @@ class Options:
             )
 
     @property
+    def uses_lengths(self) -> bool:
+        return bool(self.pack or self.group_by_length or self.max_tokens)
+
+    @property
     def left(self) -> bool:
         return self.padding_side == "left"
-
-
-def whole_number(name: str, value: object, lowest: int = 0) -> int:
-    if not isinstance(value, Integral) or int(value) < lowest:
-        raise UsageError(f"{name} must be a whole number of at least {lowest}, not {value!r}.")
-    return int(value)
