@@ -201,3 +201,19 @@ def test_a_table_that_differs_only_in_the_sign_of_zero_is_written():
 def test_rows_without_columns_reach_a_function_of_tables():
     bare = Dataset.from_dict({"n": range(3)}).remove_columns("n").with_format("arrow")
     assert bare.map(lambda _, n: {"n": n}, with_indices=True).to_dict() == {"n": [0, 1, 2]}
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_values_that_end_up_as_json_are_as_the_function_returned_them(batched):
+    contents = [[{"text": "a"}, {"url": "b"}], [{"text": "c"}], "plain"]
+    scores, calls = [[1, 2.5], [0.5], ["none"]], []
+
+    def made(n):
+        calls.append(n)
+        return {"content": contents[n], "score": scores[n]}
+
+    function = (lambda batch: {name: [value] for name, value in made(*batch["n"]).items()}) if batched else None
+    source = Dataset.from_dict({"n": range(3)})
+    result = source.map(function or (lambda row: made(row["n"])), batched=batched, batch_size=1)
+    assert json.dumps([result["content"][:], result["score"][:]]) == json.dumps([contents, scores])
+    assert calls.count(2) == 1

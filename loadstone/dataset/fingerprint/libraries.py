@@ -64,6 +64,8 @@ def tokenizer_state(tokenizer: Any) -> tuple[Node, object]:
     options = {name: value for name, value in tokenizer.init_kwargs.items() if not name.endswith(("_file", "_path"))}
     vocabulary = overwritten = None
     if (backend := state.pop("_tokenizer", None)) is not None:
+        for name in ("_vocab", "_merges"):  # What the backend was built from, which it holds too.
+            state.pop(name, None)
         # The truncation and padding come before this.
         vocabulary = backend.to_str().partition('"added_tokens":')[2] or backend.to_str()
         overwritten = backend.truncation, backend.padding, backend.encode_special_tokens

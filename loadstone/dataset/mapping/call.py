@@ -38,6 +38,8 @@ class Call(NamedTuple):
     features: Features | None = None
     try_original_type: bool = True
     mixed_as_json: bool = True
+    settled: Features | None = None
+    """The types of the result, once other rows have shown which of its values must be kept as Json."""
 
     def kept(self, columns: Iterable[str]) -> list[str]:
         removed = set(self.remove_columns)

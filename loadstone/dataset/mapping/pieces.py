@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from loadstone.dataset.mapping.settling import Outline
+from loadstone.dataset.mapping.settling import Outline, may_be_altered
 from loadstone.features import Features
 from loadstone.store.mappings import map_file
 from loadstone.store.permissions import make_folder
@@ -27,6 +27,13 @@ class Piece(NamedTuple):
 
     def table(self) -> pa.Table:
         return pa.ipc.open_stream(map_file(self.data)).read_all() if isinstance(self.data, str) else self.data
+
+    def is_exact(self, final: Features) -> bool:
+        """Whether its values are sure to be the function's own, once they are converted to the final types."""
+        widened = [name for name, own in self.outline.features.items() if own != final[name]]
+        return not any(
+            may_be_altered(self.table()[name], final[name]) for name in widened if "Json" in repr(final[name])
+        )
 
 
 def save(piece: Piece, folder: str) -> Piece:

@@ -160,13 +160,18 @@ class _Run:
     def _compute(self, key: str, folder: str | None) -> tuple[list[str], Features, Assembler]:
         from loadstone.dataset.mapping.assemble import Assembler
         from loadstone.dataset.mapping.job import VERDICTS, Job
+        from loadstone.dataset.mapping.pieces import saved
         from loadstone.dataset.mapping.schedule import all_pieces
         from loadstone.dataset.mapping.settling import settle
 
-        filtering = self._verb == "filter"
+        filtering, label = self._verb == "filter", self._how.desc or self._verb.title()
         job = Job(self._view, self._call, filtering, self._cache, folder)
-        pieces = all_pieces(job, self._runner, self._how.desc or self._verb.title())
+        pieces = all_pieces(job, saved(folder) if folder else [], self._runner, label)
         outlines = [piece.outline for piece in pieces]
         self._returned_nothing = all(part.names is None for part in outlines)
         features, written = (VERDICTS, VERDICTS) if filtering else settle(self._call, self._view.features, outlines)
+        if len(exact := [piece for piece in pieces if piece.is_exact(written)]) < len(pieces):
+            job.call = self._call._replace(settled=written)
+            pieces = all_pieces(job, exact, self._runner, label)
+            features, written = settle(self._call, self._view.features, [piece.outline for piece in pieces])
         return list(features), written, Assembler(job, pieces, written, key, durable=self._how.executor is not None)

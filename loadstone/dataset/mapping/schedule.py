@@ -8,7 +8,7 @@ from contextlib import closing
 
 from loadstone.dataset.mapping.call import MAX_CONCURRENT_CALLS, name_rows
 from loadstone.dataset.mapping.job import Job
-from loadstone.dataset.mapping.pieces import Piece, gaps, saved
+from loadstone.dataset.mapping.pieces import Piece, gaps
 from loadstone.progress import Progress
 from loadstone.tasks import Runner
 
@@ -17,9 +17,8 @@ TASK_SECONDS = 0.5
 SHORTEST_TASK_SECONDS = 0.04
 
 
-def all_pieces(job: Job, runner: Runner, label: str) -> list[Piece]:
-    pieces = saved(job.folder) if job.folder else []
-    missing = gaps(pieces, len(job.view))
+def all_pieces(job: Job, done: list[Piece], runner: Runner, label: str) -> list[Piece]:
+    pieces, missing = list(done), gaps(done, len(job.view))
     with Progress(label, len(job.view)) as progress:
         progress.advance(sum(len(piece.rows) for piece in pieces))
         if runner.parallel:

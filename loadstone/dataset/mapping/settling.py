@@ -73,6 +73,20 @@ def settle(call: Call, source: Features, outlines: Sequence[Outline]) -> Settled
     return Settled(features, written)
 
 
+def may_be_altered(column: pa.ChunkedArray, final: Feature | None) -> bool:
+    """Whether values that end up as Json may have been given keys, or a decimal point, to match their neighbours."""
+    kind, as_json = column.type, isinstance(final, Json)
+    if is_list(kind):
+        return may_be_altered(pc.list_flatten(column), final.feature if isinstance(final, List) else final)
+    if pa.types.is_struct(kind):
+        return any(
+            (as_json and field.null_count > column.null_count)
+            or may_be_altered(field, final.get(name) if isinstance(final, dict) else final)
+            for name, field in zip(kind.names, column.flatten(), strict=True)
+        )
+    return bool(as_json and kind == pa.float64() and pc.any(pc.equal(column, pc.floor(column))).as_py())
+
+
 def conform(
     names: Sequence[str] | None,
     columns: Mapping[str, pa.ChunkedArray],
