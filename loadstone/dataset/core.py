@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 import pyarrow as pa
 
-from loadstone.dataset.arguments import column_names, out_of_bounds, row_numbers
+from loadstone.dataset.arguments import at_least, column_names, out_of_bounds, row_numbers
 from loadstone.dataset.cells import Reader
 from loadstone.dataset.column import Column
 from loadstone.dataset.formats import BatchReader, Format, Formatter
@@ -180,10 +180,14 @@ class DatasetCore(_Base):
 
     def iter(self, batch_size: int, drop_last_batch: bool = False) -> Iterator[Any]:
         """Iterate over batches of rows, each a dict of lists."""
-        if batch_size < 1:
-            raise UsageError(f"batch_size must be at least 1, not {batch_size}.")
+        at_least(1, "batch_size", batch_size)
         view = self._shown.select(range(len(self) - len(self) % batch_size)) if drop_last_batch else self._shown
         return map(self._formatter.batch, view.batches(batch_size))
+
+    def _repr_html_(self) -> str:
+        from loadstone.dataset.display import notebook
+
+        return notebook.of_view(self._view)
 
     def __repr__(self) -> str:
         return f"Dataset({{\n    features: {self.column_names},\n    num_rows: {self.num_rows}\n}})"
@@ -192,5 +196,7 @@ class DatasetCore(_Base):
 def _view_of(table: pa.Table, info: DatasetInfo | None) -> View:
     from loadstone.features.convert import convert_table
 
+    if not isinstance(table, pa.Table):
+        raise UsageError(f"Dataset() wraps an Arrow table, not {type(table).__name__}. Use from_dict or from_list.")
     features = Features(info.features) if info and info.features else Features.from_arrow_schema(table.schema)
     return View.in_memory(convert_table(table, features) if features else table, features)

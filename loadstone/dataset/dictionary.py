@@ -59,6 +59,12 @@ class DatasetDict(SplitDict[Dataset], SavingSplits):
 
     _split_class = Dataset
 
+    def _repr_html_(self) -> str | None:
+        from loadstone.dataset.display import notebook
+
+        views = {name: split._view for name, split in self.items() if isinstance(split, Dataset)}
+        return notebook.of_splits(views) if len(views) == len(self) else None
+
     select_columns = on_each(Dataset.select_columns)
     remove_columns = on_each(Dataset.remove_columns)
     rename_column = on_each(Dataset.rename_column)
