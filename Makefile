@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint format bench models
+.PHONY: demo test lint format bench models docs
 
 demo: $(VENV)/.core
 	$(BIN)/loadstone show demo
@@ -28,6 +28,9 @@ models: $(VENV)/.test
 bench: models $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(SUITES)
 
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build
+
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q "pip>=25.1"
@@ -36,6 +39,10 @@ $(VENV)/.core: pyproject.toml
 
 $(VENV)/.test: $(VENV)/.core
 	$(BIN)/pip install -q -e ".[all]" --group test
+	touch $@
+
+$(VENV)/.docs: $(VENV)/.core
+	$(BIN)/pip install -q --group docs
 	touch $@
 
 # LitData asks for torchvision, which it does not need here and which would replace torch.
