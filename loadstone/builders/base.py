@@ -93,6 +93,10 @@ class Builder:
         """The files to read, in order, where a spec names only their folder: a URL that ends in a slash."""
         return None
 
+    def sections(self, file: File, count: int) -> Sequence[range]:
+        """Cut a huge file on disk into about `count` ranges, in any unit. Each comes back as `file.section`."""
+        return []
+
     def read(self, files: Iterable[File]) -> Iterator[Chunk]:
         """Read one part's files, in order."""
         from loadstone.builders.rows import chunks_of

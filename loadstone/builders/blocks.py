@@ -55,13 +55,36 @@ class _Transcoded(io.RawIOBase):
         super().close()
 
 
+class _Section(io.RawIOBase):
+    """A range of a file's bytes."""
+
+    def __init__(self, file: File, section: range) -> None:
+        self.stream: Any = file.open()
+        self.stream.seek(section.start)
+        self.left = len(section)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self.stream.readinto(memoryview(buffer)[: self.left])
+        self.left -= count
+        return count
+
+    def close(self) -> None:
+        self.stream.close()
+        super().close()
+
+
 def open_utf8(file: File, encoding: str | None = None) -> BinaryIO:
     """A file's text as UTF-8 without a byte order mark. Bytes that claim to be UTF-8 are passed on unchecked."""
     try:
         "\n".encode(encoding or "utf-8")
     except LookupError:
         raise UsageError(f"Unknown encoding {encoding!r}. Use a name such as 'utf-8' or 'cp1252'.") from None
-    stream: Any = io.BufferedReader(cast(Any, file.open()))
+    stream: Any = io.BufferedReader(cast(Any, file.open()) if file.section is None else _Section(file, file.section))
+    if file.section and file.section.start:  # Only UTF-8 is cut, and only a file's very start can be a mark.
+        return cast(BinaryIO, stream)
     encoding = encoding or json.detect_encoding(stream.peek()[:4])
     if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
         stream = io.BufferedReader(_Transcoded(file, io.TextIOWrapper(stream, encoding, newline="")))
@@ -134,6 +157,8 @@ def count_lines(data: bytes | bytearray, end: int | None = None) -> int:
 def line_at(file: File, encoding: str | None, offset: int) -> int:
     """The physical line, from 1, of the byte at `offset`. It reads the file again, so it is for errors."""
     line, last = 1, b""
+    if file.section and (start := file.section.start):
+        line = line_at(file._replace(section=range(start)), encoding, start)
     with open_utf8(file, encoding) as stream:
         while offset and (data := stream.read(min(offset, BLOCK_BYTES))):
             line += count_lines(data) - (last == b"\r" and data.startswith(b"\n"))

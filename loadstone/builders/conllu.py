@@ -18,7 +18,10 @@ class ConlluBuilder(Builder):
         "additionalProperties": False,
         "properties": {
             "all_lines": {"type": "boolean", "description": "Keep multiword tokens and empty nodes, and add `ids`."},
-            "encoding": {"type": "string"},
+            "encoding": {
+                "type": "string",
+                "description": "A Python codec, such as cp1252, if the text is not Unicode.",
+            },
         },
     }
 

@@ -16,7 +16,7 @@ OPERATORS = ("==", "=", "!=", "<", "<=", ">", ">=", "in", "not in")
 FILTERS_SCHEMA = {
     "type": ["array", "object", "null"],
     "additionalProperties": False,
-    "properties": {"expression": {"type": "string"}},
+    "properties": {"expression": {"type": "string", "description": "A pyarrow expression, as Loadstone encodes it."}},
     "required": ["expression"],
 }
 

@@ -15,10 +15,18 @@ _FIELD = {
     "additionalProperties": False,
     "required": ["name", "dtype"],
     "properties": {
-        "name": {"type": "string", "minLength": 1},
-        "dtype": {"enum": _DTYPES},
-        "shape": {"type": "array", "items": {"type": "integer", "minimum": 1}, "maxItems": 5},
-        "channels_first": {"type": "boolean"},
+        "name": {"type": "string", "minLength": 1, "description": "The column's name."},
+        "dtype": {"enum": _DTYPES, "description": "The type of its values."},
+        "shape": {
+            "type": "array",
+            "items": {"type": "integer", "minimum": 1},
+            "maxItems": 5,
+            "description": "Its dimensions, if it is an array.",
+        },
+        "channels_first": {
+            "type": "boolean",
+            "description": "Whether the file has an image's channels one after the other.",
+        },
     },
 }
 
@@ -31,9 +39,19 @@ class FixedRecordsBuilder(Builder):
         "additionalProperties": False,
         "required": ["fields"],
         "properties": {
-            "fields": {"type": "array", "items": _FIELD, "minItems": 1},
-            "header_bytes": {"type": "integer", "minimum": 0, "maximum": 1 << 30},
-            "byte_order": {"enum": ["little", "big"]},
+            "fields": {
+                "type": "array",
+                "items": _FIELD,
+                "minItems": 1,
+                "description": "The fields of a record, in order.",
+            },
+            "header_bytes": {
+                "type": "integer",
+                "minimum": 0,
+                "maximum": 1 << 30,
+                "description": "The bytes to skip at the start of a file.",
+            },
+            "byte_order": {"enum": ["little", "big"], "description": "The order of a number's bytes."},
         },
     }
 

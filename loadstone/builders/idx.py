@@ -31,7 +31,15 @@ class IdxBuilder(Builder):
     options_schema: ClassVar[Mapping[str, Any]] = {
         "type": "object",
         "additionalProperties": False,
-        "properties": {"columns": {"type": "array", "items": {"type": "string"}, "minItems": 1, "uniqueItems": True}},
+        "properties": {
+            "columns": {
+                "type": "array",
+                "items": {"type": "string"},
+                "minItems": 1,
+                "uniqueItems": True,
+                "description": "A column for each file, in order. By default, image and label.",
+            }
+        },
     }
 
     def read(self, files: Iterable[File]) -> Iterator[Chunk]:

@@ -25,10 +25,13 @@ class ParallelTextBuilder(Builder):
         "type": "object",
         "additionalProperties": False,
         "properties": {
-            "languages": _NAMES,
-            "columns": _NAMES,
-            "strip": {"type": "boolean"},
-            "encoding": {"type": "string"},
+            "languages": {**_NAMES, "description": "The language of each file, in order, for a translation column."},
+            "columns": {**_NAMES, "description": "A column for each file, in order, in place of languages."},
+            "strip": {"type": "boolean", "description": "Trim white space from each line."},
+            "encoding": {
+                "type": "string",
+                "description": "A Python codec, such as cp1252, if the text is not Unicode.",
+            },
         },
     }
 

@@ -16,8 +16,17 @@ class ParquetBuilder(Builder):
         "type": "object",
         "additionalProperties": False,
         "properties": {
-            "columns": {"type": ["array", "null"], "items": {"type": "string"}, "minItems": 1, "uniqueItems": True},
-            "filters": FILTERS_SCHEMA,
+            "columns": {
+                "type": ["array", "null"],
+                "items": {"type": "string"},
+                "minItems": 1,
+                "uniqueItems": True,
+                "description": "The columns to read.",
+            },
+            "filters": {
+                **FILTERS_SCHEMA,
+                "description": "Conditions that a row must meet, such as [[year, '>', 2020]].",
+            },
             "partitions": {
                 "type": "object",
                 "additionalProperties": {"enum": ["string", "int64"]},
@@ -34,6 +43,11 @@ class ParquetBuilder(Builder):
     @property
     def uniform(self) -> bool:
         return True
+
+    def sections(self, file: File, count: int) -> list[range]:
+        from loadstone.builders.sections import of_row_groups
+
+        return of_row_groups(file, count)
 
     def read_file(self, file: File) -> Iterator[Chunk]:
         from loadstone.builders.parquet_reader import read_parquet

@@ -80,7 +80,8 @@ class _Reader:
         groups: Sequence[int] = range(len(self.sizes))
         if self.filter:
             groups = self.filter.row_groups(self.opener(), self.constants)
-        runs = list(self._runs(groups))
+        section = self.file.section
+        runs = list(self._runs([group for group in groups if section is None or group in section]))
 
         def begin(run: list[int]) -> Iterator[Chunk]:
             size = self.sizes[run[0]]

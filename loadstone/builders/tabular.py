@@ -12,18 +12,45 @@ _NAMES = {"type": ["array", "null"], "items": {"type": "string"}, "minItems": 1,
 _WORDS = {"type": ["string", "number", "array"], "items": {"type": ["string", "number"]}}
 
 TABLE_OPTIONS = {
-    "header": {"type": ["boolean", "integer", "null", "string"], "minimum": 0, "pattern": "^infer$"},
-    "column_names": _NAMES,
-    "names": _NAMES,
-    "skiprows": {"type": ["integer", "array", "null"], "minimum": 0, "items": {"type": "integer", "minimum": 0}},
-    "usecols": {"type": ["array", "null"], "items": {"type": ["string", "integer"]}, "minItems": 1},
-    "skip_blank_lines": {"type": "boolean"},
-    "na_values": {**_WORDS, "type": [*_WORDS["type"], "object", "null"], "additionalProperties": _WORDS},
-    "keep_default_na": {"type": "boolean"},
-    "decimal": {"type": "string", "enum": [".", ","]},
-    "thousands": {"type": ["string", "null"], "pattern": "^[^0-9+-]$"},
-    "date_format": {"type": ["string", "null"]},
-    "dayfirst": {"type": "boolean"},
+    "header": {
+        "type": ["boolean", "integer", "null", "string"],
+        "minimum": 0,
+        "pattern": "^infer$",
+        "description": "The header's index among the rows that are not blank, or false if there is none.",
+    },
+    "column_names": {
+        **_NAMES,
+        "description": "The columns' names. The first row is then data, unless header is given too.",
+    },
+    "names": {**_NAMES, "description": "The same as column_names."},
+    "skiprows": {
+        "type": ["integer", "array", "null"],
+        "minimum": 0,
+        "items": {"type": "integer", "minimum": 0},
+        "description": "A number of lines to leave out, or a list of their indices from 0.",
+    },
+    "usecols": {
+        "type": ["array", "null"],
+        "items": {"type": ["string", "integer"]},
+        "minItems": 1,
+        "description": "The names or positions of the columns to keep.",
+    },
+    "skip_blank_lines": {"type": "boolean", "description": "False keeps blank rows, as nulls."},
+    "na_values": {
+        **_WORDS,
+        "type": [*_WORDS["type"], "object", "null"],
+        "additionalProperties": _WORDS,
+        "description": "Words that are null: one, a list, or a mapping from columns to either.",
+    },
+    "keep_default_na": {"type": "boolean", "description": "False stops NA and the like from marking a missing number."},
+    "decimal": {"type": "string", "enum": [".", ","], "description": "The decimal mark."},
+    "thousands": {
+        "type": ["string", "null"],
+        "pattern": "^[^0-9+-]$",
+        "description": "The mark between thousands, one character that is no digit or sign.",
+    },
+    "date_format": {"type": ["string", "null"], "description": "The strptime format of declared dates."},
+    "dayfirst": {"type": "boolean", "description": "Whether 03/04/2024 is in April."},
 }
 
 

@@ -17,3 +17,5 @@ class File(NamedTuple):
     """Set when exactly these bytes lie in a file on disk, which may then be mapped or read at any offset."""
     input_index: int = 0
     """Which of the part's inputs this came from."""
+    section: range | None = None
+    """Set when only this is to be read: one of the ranges that the builder's own `sections` gave."""

@@ -84,10 +84,12 @@ def _records(stamps: dict[Resource, list[int]]) -> dict[str, list[Resource]]:
     return {key_of([(resource.location, _algorithm(resource)) for resource in group]): group for group in groups}
 
 
-def check_unchanged(resource: Resource, seen: Seen) -> None:
+def check_unchanged(resource: Resource, seen: Seen) -> Seen:
+    """Gives what is known now, so that a file that has settled is not hashed yet again."""
     stamp = stamp_of(resource.location)
-    if stamp != seen.stamp or not (seen.settled or _look(resource, stamp).digest == seen.digest):
+    if stamp != seen.stamp or (now := seen if seen.settled else _look(resource, stamp)).digest != seen.digest:
         raise DataError(f"{resource.location} changed while it was being read. Load it again once it is complete.")
+    return now
 
 
 def _algorithm(resource: Resource) -> str:

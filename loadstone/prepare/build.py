@@ -20,6 +20,7 @@ from loadstone.threads import thread_count
 
 if TYPE_CHECKING:
     from loadstone.prepare.settling import Settler
+    from loadstone.tasks import Runner
 
 
 class Prepared(NamedTuple):
@@ -104,9 +105,22 @@ class Preparer:
 
     def _identify(self, resources: Iterable[Resource]) -> None:
         new = [resource for resource in dict.fromkeys(resources) if resource not in self.identities]
+        if self._executor is not None:
+            from loadstone.prepare.acquiring import hash_on
+
+            hash_on(self._runner, self.fetcher, new)
         self.identities |= {r: found for r, found in zip(new, self.fetcher.identify(new), strict=True) if found}
         if unknown := [resource for resource in new if resource not in self.identities]:
+            self._download(unknown)
             self.identities |= {r: f.identity for r, f in zip(unknown, self.fetcher.fetch(unknown), strict=True)}
+
+    def _download(self, resources: list[Resource]) -> None:
+        if self._executor is None:
+            self.fetcher.fetch(resources)
+        else:
+            from loadstone.prepare.acquiring import download_on
+
+            download_on(self._runner, self.fetcher, resources)
 
     @cached_property
     def _about(self) -> dict[str, Any]:
@@ -114,17 +128,29 @@ class Preparer:
         return {"name": info.dataset_name, "config": info.config_name, "version": info.version}
 
     @cached_property
+    def _runner(self) -> Runner:
+        from loadstone.tasks import Runner
+
+        return Runner(self._num_proc, self._executor, self.fetcher.cache)
+
+    @cached_property
     def _settler(self) -> Settler:
+        from loadstone.prepare import sections
         from loadstone.prepare.parts import PartBuilder
         from loadstone.prepare.settling import Settler
         from loadstone.tasks import Runner
 
-        durable = self._executor is not None
-        build = PartBuilder(self.plan, self._builder, self.fetcher, self._about, self._rebuild, durable)
-        if self._executor is None and builder_class(self.plan.builder).heavy:
-            helpers = Runner(thread_count() if self._num_proc is None else self._num_proc)
-            return Settler(build._replace(helpers=helpers), Runner())
-        return Settler(build, Runner(self._num_proc, self._executor, self.fetcher.cache))
+        plan, runner, durable = self.plan, self._runner, self._executor is not None
+        bare = {name: source._replace(parts=()) for name, source in plan.sources.items()}
+        build = PartBuilder(
+            plan.builder, self._builder, bare, self._about, self._rebuild, durable, sections.SECTION_BYTES
+        )
+        if self._executor is None and builder_class(plan.builder).heavy:
+            build, runner = (
+                build._replace(helpers=Runner(thread_count()) if self._num_proc is None else runner),
+                Runner(),
+            )
+        return Settler(plan, self.fetcher, self._download, build, runner)
 
     def _build(self, keys: Mapping[str, Mapping[int, str]]) -> dict[str, Entry]:
         features, built = self._settler.agreed({(name, at): key for name in keys for at, key in keys[name].items()})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from loadstone.builders.base import Chunk
@@ -10,11 +10,13 @@ from loadstone.builders.lookup import builder_class, builder_identity
 from loadstone.errors import DataError, SpecError
 from loadstone.features import Features
 from loadstone.features.infer import observe, settled, unify, widens_exactly
-from loadstone.fetch.fetcher import Fetcher
-from loadstone.plan import Plan, redact
+from loadstone.fetch.fetcher import Fetcher, Note
+from loadstone.plan import Input, Resource, Source, redact
 from loadstone.prepare.joining import joined
 from loadstone.prepare.reading import PartReader
+from loadstone.prepare.sections import can_cut, narrowed, sections_of
 from loadstone.prepare.spreading import spreading
+from loadstone.store.cache import Cache
 from loadstone.store.entries import Entry, open_or_build
 from loadstone.store.files import ArrowFile
 from loadstone.store.writer import Writer
@@ -24,57 +26,85 @@ from loadstone.tasks import Runner
 class Task(NamedTuple):
     source: str
     part: int
+    inputs: tuple[Input, ...]
     key: str
     features: Features | None
     """The declared or settled features. None asks for the part's own."""
     first_row: int = 0
     narrower: Entry | None = None
     """The part in its own types, where a cast of those gives `features` exactly."""
+    section: range | None = None
+    """Set for a share of a huge part: a range of its input, or of the files of `narrower`."""
+
+    @property
+    def resources(self) -> list[Resource]:
+        return [each.resource for each in self.inputs]
+
+    def describe(self) -> str:
+        more = f" and {len(self.inputs) - 1} more" if len(self.inputs) > 1 else ""
+        return redact(self.inputs[0].resource.location) + more
+
+
+class Cut(NamedTuple):
+    """The answer to a task that is too large for one worker."""
+
+    sections: Sequence[range]
+    notes: Sequence[Note]
+    """These spare each section another check of the whole file."""
 
 
 class PartBuilder(NamedTuple):
-    plan: Plan
+    """What all tasks share. It lists no parts, so its size does not grow with the dataset."""
+
+    builder: str
     identity: list[Any]
     """That of the builder, when the keys were made."""
-    fetcher: Fetcher
+    sources: Mapping[str, Source]
     about: Mapping[str, Any]
     rebuild: bool
     durable: bool
+    section_bytes: int
     helpers: Runner | None = None
     """The processes among which a heavy builder spreads each part."""
 
-    def __call__(self, task: Task, on_rows: Callable[[int], None] = lambda _: None) -> Entry:
-        return open_or_build(self.fetcher.cache, task.key, lambda: self._build(task, on_rows), self.rebuild)
+    def __call__(self, work: tuple[Task, Fetcher], on_rows: Callable[[int], None] = lambda _: None) -> Entry | Cut:
+        task, fetcher = work
+        if sections := self._sections(task, fetcher):
+            fetcher.check_unchanged(task.resources)
+            return Cut(sections, fetcher.notes(task.resources))
+        return open_or_build(fetcher.cache, task.key, lambda: self._build(task, fetcher, on_rows), self.rebuild)
 
-    def describe(self, task: Task) -> str:
-        inputs = self.plan.sources[task.source].parts[task.part].inputs
-        more = f" and {len(inputs) - 1} more" if len(inputs) > 1 else ""
-        return redact(inputs[0].resource.location) + more
+    def entry(self, task: Task, features: Features, files: Sequence[ArrowFile]) -> Entry:
+        about = {"kind": "part", **self.about, "source": task.source, "part": task.part, "origin": task.describe()}
+        return Entry(features, files, about)
 
-    def _build(self, task: Task, on_rows: Callable[[int], None]) -> Entry:
+    def _sections(self, task: Task, fetcher: Fetcher) -> Sequence[range]:
+        kind = builder_class(self.builder)
+        if task.section is not None or task.narrower or not can_cut(kind, task.inputs):
+            return []
+        builder, [(path, _)] = kind(self.sources[task.source].options), fetcher.fetch(task.resources)
+        return sections_of(builder, path, lambda: fetcher.files(task.inputs), self.section_bytes)
+
+    def _build(self, task: Task, fetcher: Fetcher, on_rows: Callable[[int], None]) -> Entry:
         if task.narrower and task.features:
-            features, files = task.features, self._cast(task.key, task.narrower, task.features)
+            features, files = task.features, self._cast(fetcher.cache, task.key, task.narrower, task.features)
         else:
-            features, files = self._read(task, on_rows)
-        about = {"kind": "part", **self.about, "source": task.source, "part": task.part, "origin": self.describe(task)}
-        entry = Entry(features, files, about)
-        part = self.plan.sources[task.source].parts[task.part]
-        self.fetcher.check_unchanged([each.resource for each in part.inputs])
-        if builder_identity(self.plan.builder) != self.identity:
-            raise SpecError(f"The builder {self.plan.builder} changed while it was running. Load the dataset again.")
-        return entry
+            features, files = self._read(task, fetcher, on_rows)
+        fetcher.check_unchanged(task.resources)
+        if builder_identity(self.builder) != self.identity:
+            raise SpecError(f"The builder {self.builder} changed while it was running. Load the dataset again.")
+        return self.entry(task, features, files)
 
-    def _cast(self, key: str, entry: Entry, features: Features) -> list[ArrowFile]:
-        files = entry.mapped(self.fetcher.cache)
-        with Writer(self.fetcher.cache, key, self.durable) as writer:
+    def _cast(self, cache: Cache, key: str, entry: Entry, features: Features) -> list[ArrowFile]:
+        files = entry.mapped(cache)
+        with Writer(cache, key, self.durable) as writer:
             return writer.convert((file.batch(at) for file in files for at in range(len(file.batch_rows))), features)
 
-    def _read(self, task: Task, on_rows: Callable[[int], None]) -> tuple[Features, list[ArrowFile]]:
-        source = self.plan.sources[task.source]
-        reader = PartReader(builder_class(self.plan.builder), source, task.features)
-        chunks = _counted(reader.chunks(self.fetcher.files(source.parts[task.part].inputs), task.first_row), on_rows)
-        chunks = joined(chunks)
-        with spreading(reader.builder, self.helpers), Writer(self.fetcher.cache, task.key, self.durable) as writer:
+    def _read(self, task: Task, fetcher: Fetcher, on_rows: Callable[[int], None]) -> tuple[Features, list[ArrowFile]]:
+        reader = PartReader(builder_class(self.builder), self.sources[task.source], task.features)
+        files = narrowed(fetcher.files(task.inputs), task.section)
+        chunks = joined(_counted(reader.chunks(files, task.first_row), on_rows))
+        with spreading(reader.builder, self.helpers), Writer(fetcher.cache, task.key, self.durable) as writer:
             if task.features is not None:
                 for chunk in chunks:
                     writer.write(reader.convert(chunk, task.features), task.features)
@@ -82,7 +112,7 @@ class PartBuilder(NamedTuple):
             seen, exact = _write_widening(reader, chunks, writer)
             if exact:
                 return seen, writer.finish(settled(seen))
-        return seen, self._read(task._replace(features=settled(seen)), lambda _: None)[1]
+        return seen, self._read(task._replace(features=settled(seen)), fetcher, lambda _: None)[1]
 
 
 def _write_widening(reader: PartReader, chunks: Iterable[Chunk], writer: Writer) -> tuple[Features, bool]:

@@ -46,7 +46,8 @@ def apply_rules(chunks: Iterable[Chunk], rules: ColumnRules, first_row: int) -> 
             table = _with_column(table, rules.row_number, numbers, chunk, at=0)
             first_row += table.num_rows
         yield chunk._replace(table=table)
-    if chunk and found and unseen:
+    # A column that the first section of a file has may be absent from a later one.
+    if chunk and found and unseen and not (chunk.file.section and chunk.file.section.start):
         name = min(unseen)
         raise DataError(f"{chunk.file.name} has no column {name!r}, which the spec names. {suggest(name, found)}")
 

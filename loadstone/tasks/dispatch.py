@@ -1,8 +1,10 @@
 """Keep an executor supplied with tasks, and collect what comes of them."""
 
+import sys
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import AbstractContextManager
+from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,7 +26,7 @@ class Pool(NamedTuple):
 
 
 def dispatch(
-    opening: AbstractContextManager[Pool], tasks: Iterable[T], describe: Callable[[T], str]
+    opening: AbstractContextManager[Pool], tasks: Iterable[T], describe: Callable[[T], str], at_once: int | None
 ) -> Generator[tuple[int, Any], None, None]:
     numbered = enumerate(tasks)
     first = list(islice(numbered, 1))
@@ -35,7 +37,8 @@ def dispatch(
     with opening as (executor, mailbox, workers):
         try:
             while True:
-                for index, task in islice(waiting, max(0, TASKS_PER_WORKER * workers() - len(pending))):
+                room = min(TASKS_PER_WORKER * workers(), at_once or sys.maxsize) - len(pending)
+                for index, task in islice(waiting, max(0, room)):
                     pending[_submit(executor, mailbox, index, task)] = index, task
                 if not pending:
                     return
@@ -55,7 +58,8 @@ def dispatch(
 
 def _submit(executor: Executor, mailbox: Mailbox, index: int, task: object) -> Future[Any]:
     try:
-        return executor.submit(mailbox.perform, index, task)
+        # Dask would search arguments for tasks of its own, and rebuild their containers.
+        return executor.submit(partial(mailbox.perform, index, task))
     except BrokenExecutor as error:
         failed: Future[Any] = Future()
         failed.set_exception(error)

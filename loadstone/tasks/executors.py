@@ -8,8 +8,10 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-from loadstone.errors import CacheError, WorkerError
+from loadstone.errors import LoadstoneError, UsageError, WorkerError
+from loadstone.extras import require
 from loadstone.store.cache import Cache
+from loadstone.store.permissions import make_folder
 from loadstone.tasks.dispatch import Pool
 from loadstone.tasks.mailbox import Job, Mailbox
 
@@ -22,13 +24,26 @@ def borrow(executor: Any, job: Job, cache: Cache) -> Iterator[Pool]:
     mailbox = Mailbox(cache.claim("jobs", os.urandom(16).hex()), private=False)
     with mailbox.holding(job):
         with cache.writing():
-            os.makedirs(mailbox.folder)
+            make_folder(mailbox.folder)
             if not isinstance(executor, ThreadPoolExecutor):
                 mailbox.post(job)
         if complaint := next(filter(None, _complaints(executor, mailbox)), None):
-            raise CacheError(complaint)
+            raise complaint
         standard = executor.get_executor(pure=False) if _is_dask(executor) else executor
         yield Pool(standard, mailbox, _once_a_second(lambda: capacity(executor)))
+
+
+def connect(address: str) -> Any:
+    """A Dask client of the scheduler at `address`."""
+    if not address.strip():  # Dask would start a cluster of its own.
+        raise UsageError("The scheduler's address is empty. Give one such as tcp://HOST:8786.")
+    client = require("distributed", "dask").Client
+    try:
+        return client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise WorkerError(
+            f"Cannot reach a Dask scheduler at {address}: {error}. Give the address that `dask scheduler` printed."
+        ) from None
 
 
 def capacity(executor: Any) -> int:
@@ -41,7 +56,7 @@ def _is_dask(executor: Any) -> bool:
     return hasattr(executor, "get_executor")
 
 
-def _complaints(executor: Any, mailbox: Mailbox) -> list[str | None]:
+def _complaints(executor: Any, mailbox: Mailbox) -> list[LoadstoneError | None]:
     """Only Dask can address each worker. Those that the probes miss, or that join later, check before each task."""
     if _is_dask(executor):
         replies = executor.run(mailbox.complaint, on_error="return").values()
@@ -49,7 +64,7 @@ def _complaints(executor: Any, mailbox: Mailbox) -> list[str | None]:
             if isinstance(reply, ImportError):
                 raise WorkerError(f"A worker lacks a package: {reply}. Give it the driver's environment.") from reply
         # A worker that has just died cannot answer, and will be given no task.
-        return [reply for reply in replies if isinstance(reply, str)]
+        return [reply for reply in replies if isinstance(reply, LoadstoneError)]
     try:
         return [probe.result() for probe in [executor.submit(mailbox.complaint) for _ in range(capacity(executor))]]
     except BrokenExecutor as error:

@@ -9,10 +9,12 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
-from loadstone.errors import CacheError, WorkerError
+from loadstone.errors import CacheError, LoadstoneError, WorkerError
 from loadstone.tasks.worker import worker_of
+from loadstone.version import __version__
 
 Job = Callable[[Any], Any]
 
@@ -40,6 +42,8 @@ class Mailbox(NamedTuple):
     folder: str
     private: bool
     """Whether the workers are ours, and end with the run."""
+    version: str = __version__
+    """The driver's."""
 
     @contextmanager
     def holding(self, job: Job) -> Iterator[None]:
@@ -54,7 +58,8 @@ class Mailbox(NamedTuple):
         """Leave the job for workers that share no memory with the driver."""
         from loadstone.tasks.shipping import dump
 
-        with open(self._path("job"), "wb") as file:
+        # A job may hold secrets, such as the variables that a function reads, and others may share the cache.
+        with open(self._path("job"), "wb", opener=partial(os.open, mode=0o600)) as file:
             dump(job, file, self._path("buffers"))
 
     def collect(self, outcome: Outcome) -> Any:
@@ -76,24 +81,30 @@ class Mailbox(NamedTuple):
 
     # The rest runs on workers.
 
-    def complaint(self) -> str | None:
-        """What keeps this worker from using the folder, if anything."""
+    def complaint(self) -> LoadstoneError | None:
+        """What keeps this worker from taking part, if anything."""
+        worker, cache = f"A worker on {socket.gethostname()}", os.path.dirname(os.path.dirname(self.folder))
+        if self.version != __version__:
+            return WorkerError(
+                f"{worker} has Loadstone {__version__}, and the driver {self.version}. "
+                "Give it the driver's environment."
+            )
         if not os.path.isdir(self.folder):
-            fault = "see"
-        elif not os.access(self.folder, os.W_OK):
-            fault = "write to"
-        else:
-            return None
-        return (
-            f"A worker on {socket.gethostname()} cannot {fault} the cache at "
-            f"{os.path.dirname(os.path.dirname(self.folder))}. Every worker needs it at that same path: "
-            "choose a folder on shared storage with LOADSTONE_CACHE or cache_dir=."
-        )
+            return CacheError(
+                f"{worker} cannot see the cache at {cache}. Every worker needs it at that same path: "
+                "choose a folder on shared storage with LOADSTONE_CACHE or cache_dir=."
+            )
+        job = self._path("job")
+        if not os.access(self.folder, os.W_OK) or (os.path.exists(job) and not os.access(job, os.R_OK)):
+            return CacheError(
+                f"{worker} may not use the cache at {cache}. Mount it writable, and run it as the driver's user."
+            )
+        return None
 
     def perform(self, index: int, task: object) -> Outcome:
         try:
             if complaint := self.complaint():
-                raise CacheError(complaint)
+                raise complaint
             with self._running(index):
                 return self._outcome(index, _dumps(self._job()(task)), failed=False)
         except BaseException as error:

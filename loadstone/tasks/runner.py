@@ -44,13 +44,18 @@ class Runner:
         return capacity(self._executor)
 
     def run(
-        self, job: Callable[[T], R], tasks: Iterable[T], describe: Callable[[T], str] = brief
+        self,
+        job: Callable[[T], R],
+        tasks: Iterable[T],
+        describe: Callable[[T], str] = brief,
+        at_once: int | None = None,
     ) -> Generator[tuple[int, R], None, None]:
         """Yield `(position in tasks, job(task))` as tasks finish.
 
         `job` may be heavy: it reaches each worker once. Tasks must be small, and are drawn as workers need them. A
         cluster runs a task again if its worker dies. `describe` names a task in errors. Closing the generator stops
-        the work, so wrap it in `contextlib.closing` if the loop over it can raise.
+        the work, so wrap it in `contextlib.closing` if the loop over it can raise. No more than `at_once` tasks
+        are ever under way.
         """
         if not self.parallel:
             # Not `map`, which would take a StopIteration raised by the job for the end of the tasks.
@@ -65,4 +70,4 @@ class Runner:
             pool = executors.borrow(self._executor, job, self._cache or Cache.at())
         else:
             pool = processes.start(self._processes, job)
-        yield from dispatch(pool, tasks, describe)
+        yield from dispatch(pool, tasks, describe, at_once)

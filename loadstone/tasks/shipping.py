@@ -20,6 +20,9 @@ from loadstone.tasks.buffers import stored_buffers, storing_buffers
 from loadstone.tasks.bytecode import reads
 from loadstone.tasks.origins import is_native, is_users, origin
 
+# Workers download as the driver would.
+SETTINGS = ("LOADSTONE_MIRROR", "LOADSTONE_OFFLINE", "LOADSTONE_CONTACT")
+
 _registry_lock = threading.Lock()
 _LOCK, _REENTRANT_LOCK = type(threading.Lock()), type(threading.RLock())
 
@@ -117,7 +120,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def __init__(self, file: IO[bytes], store: Callable[[pickle.PickleBuffer], bool]) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL, store)
-        self.variables: set[str] = set()
+        self.variables = set(SETTINGS)
         self._names = {"__name__", "__file__", "__package__", "__path__", "__getattr__"}
         self._imported: set[str] = set()
         self._installed: set[str] = set()

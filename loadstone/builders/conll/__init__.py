@@ -17,12 +17,18 @@ class ConllBuilder(Builder):
         "type": "object",
         "additionalProperties": False,
         "properties": {
-            "column_names": {"type": "array", "items": {"type": "string"}, "minItems": 1, "uniqueItems": True},
+            "column_names": {
+                "type": "array",
+                "items": {"type": "string"},
+                "minItems": 1,
+                "uniqueItems": True,
+                "description": "A name for each field of a line.",
+            },
             "delimiter": {**_TEXT, "description": "By default a tab if the first token's line has one, else spaces."},
             "comment_prefix": {**_TEXT, "description": "Lines that start with this are skipped. None are by default."},
             "skip_docstart": {"type": "boolean", "description": "Skip -DOCSTART- lines, as is the default."},
             "default_tag": {"type": "string", "description": "What stands for the fields that a short line lacks."},
-            "encoding": _TEXT,
+            "encoding": {**_TEXT, "description": "A Python codec, such as cp1252, if the text is not Unicode."},
         },
     }
 

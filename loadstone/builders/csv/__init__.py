@@ -19,15 +19,24 @@ class CsvBuilder(TableBuilder):
         "additionalProperties": False,
         "properties": {
             **TABLE_OPTIONS,
-            "sep": _TEXT,
-            "delimiter": _TEXT,
-            "quoting": {"type": "integer", "minimum": 0, "maximum": 3},
-            "quotechar": _CHARACTER,
-            "escapechar": _CHARACTER,
-            "comment": _TEXT,
-            "skipinitialspace": {"type": "boolean"},
-            "on_bad_lines": {"type": "string", "enum": ["error", "skip"]},
-            "encoding": _TEXT,
+            "sep": {**_TEXT, "description": "What separates cells. By default it is found."},
+            "delimiter": {**_TEXT, "description": "The same as sep."},
+            "quoting": {
+                "type": "integer",
+                "minimum": 0,
+                "maximum": 3,
+                "description": "3 makes quote marks ordinary text.",
+            },
+            "quotechar": {**_CHARACTER, "description": "The quote mark."},
+            "escapechar": {**_CHARACTER, "description": "The escape character. None by default."},
+            "comment": {**_TEXT, "description": "What starts a comment, outside quotes."},
+            "skipinitialspace": {"type": "boolean", "description": "Drop the spaces after a separator."},
+            "on_bad_lines": {
+                "type": "string",
+                "enum": ["error", "skip"],
+                "description": "What a row with too many cells leads to.",
+            },
+            "encoding": {**_TEXT, "description": "A Python codec, such as cp1252, if the text is not Unicode."},
         },
     }
 

@@ -25,9 +25,17 @@ class FolderBuilder(Builder):
         "type": "object",
         "additionalProperties": False,
         "properties": {
-            "drop_labels": {"type": ["boolean", "null"]},
-            "drop_metadata": {"type": ["boolean", "null"]},
-            "labels": {**_TEXTS, "minItems": 1, "uniqueItems": True},
+            "drop_labels": {
+                "type": ["boolean", "null"],
+                "description": "Whether to leave out the labels that the folders give.",
+            },
+            "drop_metadata": {"type": ["boolean", "null"], "description": "Whether to ignore metadata files."},
+            "labels": {
+                **_TEXTS,
+                "minItems": 1,
+                "uniqueItems": True,
+                "description": "The folders whose names are classes.",
+            },
             "elsewhere": {**_TEXTS, "description": "Files that a metadata file names, and that other splits hold."},
         },
     }

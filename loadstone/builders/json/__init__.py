@@ -63,6 +63,11 @@ class JsonBuilder(Builder):
 
         return Seen(self.wanted)
 
+    def sections(self, file: File, count: int) -> list[range]:
+        from loadstone.builders.sections import of_records
+
+        return [] if "field" in self.options else of_records(file, self.options.get("encoding"), count)
+
     def read_file(self, file: File) -> Iterator[Chunk]:
         from loadstone.builders.json.reader import Reader
         from loadstone.builders.json.source import Source

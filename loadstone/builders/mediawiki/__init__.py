@@ -17,7 +17,9 @@ class MediaWikiBuilder(Builder):
     options_schema: ClassVar[Mapping[str, Any]] = {
         "type": "object",
         "additionalProperties": False,
-        "properties": {"url_prefix": {"type": "string"}},
+        "properties": {
+            "url_prefix": {"type": "string", "description": "What stands before a page's title in its URL."}
+        },
     }
     heavy = True
 

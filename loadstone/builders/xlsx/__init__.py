@@ -16,7 +16,11 @@ class XlsxBuilder(TableBuilder):
     options_schema: ClassVar[Mapping[str, Any]] = {
         "type": "object",
         "additionalProperties": False,
-        "properties": {**TABLE_OPTIONS, "sheet": _SHEET, "sheet_name": _SHEET},
+        "properties": {
+            **TABLE_OPTIONS,
+            "sheet": {**_SHEET, "description": "The sheet's name, or its index from 0."},
+            "sheet_name": {**_SHEET, "description": "The same as sheet."},
+        },
     }
 
     def read_file(self, file: File) -> Iterator[Chunk]:
