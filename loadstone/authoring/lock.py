@@ -7,7 +7,7 @@ from typing import Any
 from loadstone.errors import ChecksumError, SpecError
 from loadstone.fetch.fetcher import Fetched, Fetcher
 from loadstone.fetch.local import digest_of
-from loadstone.plan import Plan, redact
+from loadstone.plan import Plan, Resource, is_url, redact
 from loadstone.prepare.build import prepare
 from loadstone.registry.configs import Choice
 from loadstone.registry.find import is_remote
@@ -16,6 +16,13 @@ from loadstone.registry.resolve import Request
 from loadstone.registry.spec import Spec, open_spec
 from loadstone.store.cache import Cache
 from loadstone.store.records import temporary_path
+
+
+class _AsServed(Lock):
+    """No lock. A locked file would come from the cache, whatever its publisher has put in its place."""
+
+    def pinned(self, key: str, resource: Resource) -> Resource:
+        return resource._replace(revalidate=is_url(resource.location))
 
 
 def lock_spec(
@@ -35,7 +42,7 @@ def lock_spec(
     old.check()
     requests, fetcher = requests_of(spec, path, configs, params, cache), Fetcher(cache, force=True)
     found = Lock(spec.lock_path, spec.version, {}, {})
-    for plan, keys in plans_of(requests, Lock(spec.lock_path, None, {}, {}), data_dir):
+    for plan, keys in plans_of(requests, data_dir):
         measure(found, plan, keys, fetcher)
     # With an open date, the lock may hold other dates, which no listing of the configs has.
     whole = not (configs or params) and all(config.is_finite for config in spec.configs)
@@ -61,10 +68,11 @@ def requests_of(
     return [Request.current(spec, choice, cache, refresh=True) for choice in choices]
 
 
-def plans_of(requests: list[Request], lock: Lock, data_dir: str | None) -> Iterator[tuple[Plan, dict[str, str]]]:
+def plans_of(requests: list[Request], data_dir: str | None) -> Iterator[tuple[Plan, dict[str, str]]]:
     """Each request's plan, and the key in a lock of each of its files' locations."""
     some_manual = any(request.has_manual_files for request in requests)
     for request in requests:
+        lock = _AsServed(request.spec.lock_path, None, {}, {})
         locator = request.locator(lock, None if some_manual and not request.has_manual_files else data_dir)
         yield request.plan(lock, locator), locator.keys
 

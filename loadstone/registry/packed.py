@@ -53,7 +53,7 @@ def _levels(name: str, path: str) -> list[str]:
     return [unicodedata.normalize("NFC", level) for level in (*outer, path)]
 
 
-def _common_start(names: list[str]) -> str:
+def common_start(names: list[str]) -> str:
     first, last = min(names), max(names)
     return next((first[:at] for at, letter in enumerate(first) if letter != last[at]), first)
 
@@ -63,8 +63,8 @@ def _patterns(chosen: list[str], others: list[str]) -> Iterator[str]:
     if len(chosen) == 1:
         yield chosen[0]
         return
-    prefix = _common_start(chosen)
-    suffix = _common_start([name[len(prefix) :][::-1] for name in chosen])[::-1].rpartition("/")[2]
+    prefix = common_start(chosen)
+    suffix = common_start([name[len(prefix) :][::-1] for name in chosen])[::-1].rpartition("/")[2]
     others = [name for name in others if name.startswith(prefix)]
     if not any(name.endswith(suffix) for name in others):
         yield "**".join(re.sub(r"[*?\[]", r"[\g<0>]", end) for end in (prefix, suffix))

@@ -20,3 +20,6 @@ features:
   delex_da: string
   text: string
   delex_text: string
+expected:
+  - {finding: duplicates, split: train, rows: 1196, reason: Short dialogue acts recur in the same words.}
+  - {finding: duplicates, split: test, rows: 105, reason: Short dialogue acts recur in the same words.}

@@ -48,3 +48,6 @@ configs:
       Delta 15 N (o/oo): float64
       Delta 13 C (o/oo): float64
       Comments: string
+expected:
+  - {finding: constant, config: raw, column: Region, reason: All three islands lie off Anvers.}
+  - {finding: constant, config: raw, column: Stage, reason: Only adults with one egg were measured.}

@@ -24,3 +24,5 @@ configs:
     builder: text
     files:
       train: https://raw.githubusercontent.com/karpathy/char-rnn/6f9487a6fe5b420b7ca9afb0d7c078e37c1d1b4e/data/tinyshakespeare/input.txt
+expected:
+  - {finding: duplicates, config: lines, rows: 14278, reason: Blank lines and the speakers' names recur.}

@@ -135,7 +135,7 @@ def test_validate_then_lock(tmp_path):
         (["show", "demo", "-n", "0"], 2, "--rows"),
         (["show", "demo", "-p", "a"], 2, "NAME=VALUE"),
         (["show", "demo", "-p", "split=test"], 2, "no parameter"),
-        (["show", "csv", "-f", "test=a", "-f", "b"], 2, "every --data-files"),
+        (["show", "csv", "-f", "test=a", "-f", "b"], 2, "the split of every file"),
         (["show", "dmeo"], 1, "Did you mean 'demo'"),
         (["show", "demo", "-s", "tset"], 1, "Did you mean 'test'"),
         (["info", "xquad", "arr"], 1, "Did you mean 'ar'"),
