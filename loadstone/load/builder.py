@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
@@ -12,14 +12,14 @@ from typing import Any, TypeAlias
 from loadstone.dataset.dataset import Dataset
 from loadstone.dataset.dictionary import DatasetDict
 from loadstone.dataset.view import View
-from loadstone.errors import UsageError, suggest
+from loadstone.errors import UsageError, brief, some, suggest
 from loadstone.features import Features
 from loadstone.fetch.fetcher import Fetcher
 from loadstone.info import DatasetInfo, SplitInfo
 from loadstone.plan import Plan, redact
 from loadstone.prepare.build import Prepared, Preparer
-from loadstone.prepare.selection import Piece, Selector
-from loadstone.splits import ReadInstruction, count_rows
+from loadstone.prepare.selection import Piece, Selector, terms_of
+from loadstone.splits import ReadInstruction, count_rows, expand_all, parse_split
 from loadstone.store.cache import Cache
 from loadstone.store.files import MappedFile
 from loadstone.store.switch import is_caching_enabled
@@ -94,6 +94,8 @@ class DatasetBuilder:
         rebuild = mode is not DownloadMode.REUSE_DATASET_IF_EXISTS or not is_caching_enabled()
         preparer = Preparer(self.plan, fetcher, rebuild, num_proc, executor)
         expressions = self._expressions(split)
+        if self._locked:
+            self._require_locks(expressions, reads_all=not preparer.can_skip)
         selections, sources = Selector(preparer).select(expressions)
         self.info = self._described(preparer, sources)
         datasets = [
@@ -112,10 +114,13 @@ class DatasetBuilder:
         force = self._mode is DownloadMode.FORCE_REDOWNLOAD
         new_fetcher = partial(Fetcher, self.cache, self._storage_options, force, self._offline)
         reuse = self._mode is DownloadMode.REUSE_DATASET_IF_EXISTS and is_caching_enabled()
+        expressions = self._expressions(split)
+        if self._locked:
+            self._require_locks(expressions, reads_all=False)
         sources = {name: SourceStream(self.plan, name, new_fetcher, reuse) for name in self.plan.sources}
         streams = [
             IterableDataset(stream_of(self.plan, each, sources), self.info, each, self.cache, locked=self._locked)
-            for each in self._expressions(split)
+            for each in expressions
         ]
         streams = streams if self._cast_to is None else [stream.cast(self._cast_to) for stream in streams]
         return self._arranged(split, streams, IterableDatasetDict)
@@ -130,7 +135,22 @@ class DatasetBuilder:
             return list(self.plan.splits)
         if isinstance(split, str | ReadInstruction):
             return [str(split)]
+        if not isinstance(split, Iterable):
+            raise UsageError(f"split must be text such as 'train[:100]', or a list of those, not {brief(split)}.")
         return list(map(str, split.values() if isinstance(split, Mapping) else split))
+
+    def _require_locks(self, expressions: Sequence[str], reads_all: bool) -> None:
+        plan = self.plan
+        views = [plan.splits[term.name] for expression in expressions for term in terms_of(plan, expression)]
+        names = {term.name for view in views for term in expand_all(parse_split(view), plan.sources)}
+        needed = plan._replace(
+            sources={name: each for name, each in plan.sources.items() if reads_all or name in names}
+        )
+        if unlocked := [redact(resource.location) for resource in needed.resources if not resource.locked]:
+            raise UsageError(
+                f"locked=True, but no lock has a checksum for {some(dict.fromkeys(unlocked), 3)}. Name the files in a "
+                "spec, and run `loadstone lock` on it. For a Hub repository, give a full commit as revision=."
+            )
 
     def _dataset(self, view: View, expression: str, in_memory: bool) -> Dataset:
         if not len(view) and "[" in expression:

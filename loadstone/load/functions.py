@@ -11,13 +11,13 @@ from loadstone import settings
 from loadstone.builders.lookup import BUILT_IN
 from loadstone.dataset.dataset import Dataset
 from loadstone.dataset.dictionary import DatasetDict
-from loadstone.errors import UsageError, some
+from loadstone.errors import UsageError
 from loadstone.features import Features
 from loadstone.fetch.fetcher import Fetcher
 from loadstone.info import DatasetInfo
 from loadstone.load.access import access_of
 from loadstone.load.builder import DatasetBuilder, DownloadMode, OneSplit, Splits
-from loadstone.plan import Plan, redact
+from loadstone.plan import redact
 from loadstone.registry.find import find_spec, names_repository
 
 if TYPE_CHECKING:
@@ -113,14 +113,14 @@ def load_dataset_builder(
 
     Args:
         download_mode: "reuse_dataset_if_exists", "reuse_cache_if_exists" or "force_redownload".
-        locked: Refuse any file whose checksum is not in a lock.
+        locked: Refuse a split that needs a file whose checksum is not in a lock.
         storage_options: Settings and credentials for `s3://`, `gs://` and other fsspec URLs.
         revision: A branch, tag or commit of a Hub repository.
         token: The Hub token. By default the saved one, and with False none.
         trust_remote_code: Let a spec from a remote registry run its script.
         download_config: A `DownloadConfig`, for the arguments that are not given here.
     """
-    path = os.fspath(path)
+    path = _as_text(path)
     access = access_of(cache_dir, storage_options, token, download_config, options.pop("use_auth_token", None))
     cache, storage_options, offline = access.cache, access.storage_options, access.offline
     mode = DownloadMode.FORCE_REDOWNLOAD if access.force and not download_mode else DownloadMode.of(download_mode)
@@ -138,7 +138,7 @@ def load_dataset_builder(
             raise UsageError(
                 f"revision goes with a Hub repository, not with {redact(path)}. Pin a spec as name@version."
             )
-        elif _names_spec(path, data_files):
+        elif names_spec(path, data_files):
             from loadstone.registry.resolve import resolve
 
             refresh, trusted = mode is DownloadMode.FORCE_REDOWNLOAD, trust_remote_code is True
@@ -149,15 +149,13 @@ def load_dataset_builder(
 
             plan = plan_files(path, data_files, data_dir, options, declared, Fetcher(cache, storage_options))
             plan.info.config_name, plan.info.features = name or plan.info.config_name, declared
-    if locked:
-        _require_locks(plan)
     cast_to = None if declared is plan.features else declared
     return DatasetBuilder(plan, cache, storage_options, mode, cast_to, locked, offline)
 
 
 def get_dataset_config_names(path: Location, cache_dir: Location | None = None, **options: Any) -> list[str]:
     """The names of a dataset's configs."""
-    path = os.fspath(path)
+    path = _as_text(path)
     access = access_of(cache_dir, *map(options.get, ("storage_options", "token", "download_config", "use_auth_token")))
     with settings.offline_if(access.offline):
         if names_repository(path):
@@ -166,7 +164,7 @@ def get_dataset_config_names(path: Location, cache_dir: Location | None = None, 
 
             revision = options.get("revision")
             return list(configs_of(open_repository(path, access.cache, revision, access.token, access.storage_options)))
-        if not _names_spec(path, options.get("data_files")):
+        if not names_spec(path, options.get("data_files")):
             return [str(load_dataset_builder(path, cache_dir=cache_dir, **options).info.config_name)]
         from loadstone.registry.resolve import config_names
 
@@ -188,7 +186,16 @@ def get_dataset_infos(path: Location, **options: Any) -> dict[str, DatasetInfo]:
     return {name: get_dataset_config_info(path, name, **options) for name in get_dataset_config_names(path, **options)}
 
 
-def _names_spec(path: str, data_files: Any) -> bool:
+def _as_text(path: Location) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(
+            f"A dataset is named by a name or a path, not by a {type(path).__name__}. "
+            "Give several files as in load_dataset('csv', data_files=[...])."
+        )
+    return os.fspath(path)
+
+
+def names_spec(path: str, data_files: Any) -> bool:
     """Whether `path` stands for a spec, perhaps a missing one, rather than for the user's own files."""
     if path not in BUILT_IN and find_spec(path):
         if os.path.isdir(path):
@@ -202,14 +209,6 @@ def _names_spec(path: str, data_files: Any) -> bool:
             return False
     if data_files is not None:
         raise UsageError(
-            f"data_files goes with a format or a folder, as in load_dataset('csv', ...), not with {path!r}."
+            f"data_files goes with a format or a folder, as in load_dataset('csv', ...), not with {redact(path)!r}."
         )
     return True
-
-
-def _require_locks(plan: Plan) -> None:
-    if unlocked := list(dict.fromkeys(redact(resource.location) for resource in plan.resources if not resource.locked)):
-        raise UsageError(
-            f"locked=True, but no lock has a checksum for {some(unlocked, 3)}. Name the files in a spec, and run "
-            "`loadstone lock` on it. For a Hub repository, give a full commit as revision=."
-        )

@@ -102,7 +102,8 @@ class SourceStream:
         return sections.sections_of(kind(self.source.options), path, files, sections.SECTION_BYTES)
 
     @cached_property
-    def _cached(self) -> Prepared | None:
+    def cached(self) -> Prepared | None:
+        """The whole source, if the cache has it."""
         try:
             return _Finder(self.plan, self._new_fetcher()).whole(self.name) if self._reuse else None
         except _NotCachedError:
@@ -110,7 +111,7 @@ class SourceStream:
 
     @property
     def _final(self) -> Features | None:
-        return self.plan.features or (self._cached.features if self._cached else None)
+        return self.plan.features or (self.cached.features if self.cached else None)
 
     @property
     def features(self) -> Features:
@@ -128,7 +129,7 @@ class SourceStream:
     def read(self, at: int, unchecked: list[str], version: Version) -> Iterator[Typed]:
         """A shard's rows. Its name is in `unchecked` for as long as they come from a server, and its end has not."""
         part = self.shards[at].part
-        if part is not None and (cached := self._cached):
+        if part is not None and (cached := self.cached):
             files = map(partial(MappedFile, self._new_fetcher().cache), cached.parts[part])
             return ((pa.table(f.batch(n)), cached.features) for f in files for n in range(len(f.batch_rows)))
         if part != 0:
