@@ -73,7 +73,7 @@ def croissant(
             "license": _license(info.license),
             "citeAs": info.citation,
             # Croissant wants a checksum for each file, unless the files are said to be free to change.
-            "isLiveDataset": files.some_unlocked,
+            "isLiveDataset": files.some_unlocked or not files.nodes,
             "variableMeasured": [
                 {"@type": "sc:PropertyValue", "name": name, "description": repr(feature)}
                 for name, feature in (info.features or {}).items()

@@ -6,6 +6,7 @@ import click
 from loadstone.cli.arguments import dataset_arguments, json_option
 from loadstone.cli.output import as_json as json_value
 from loadstone.cli.output import echo, echo_json, echo_table, shortened
+from loadstone.errors import UsageError
 from loadstone.plan import Plan
 
 VALUE_WIDTH = 500
@@ -28,8 +29,11 @@ def command(request: dict[str, Any], split: str | None, count: int, as_json: boo
     splits = builder.plan.splits
     split = split or ("train" if "train" in splits else next(iter(splits)))
     if _is_small(builder.plan):
-        # A slice lets the load skip the files that it does not need.
-        dataset = builder.as_dataset(f"{split}[:{count}]" if split in splits else split)
+        try:
+            # A slice lets the load skip the files that it does not need.
+            dataset = builder.as_dataset(f"{split}[:{count}]" if split in splits else split)
+        except UsageError:  # An empty slice is refused, and an empty split is not.
+            dataset = builder.as_dataset(split)
     else:
         dataset = builder.as_streaming_dataset(split)
     rows = list(dataset.take(count))

@@ -11,17 +11,24 @@ from loadstone.store.cache import Cache
 from loadstone.store.records import key_of
 
 
-def dated(choice: Choice, spec_path: str, cache: Cache, refresh: bool) -> Choice:
+def dated(choice: Choice, spec_path: str, cache: Cache, refresh: bool, ask: bool = True) -> Choice:
+    """Without `ask`, a date that the cache does not remember stays `latest`."""
     config, values = choice
     for name, param in config.params.items():
         if isinstance(param, Date) and values[name] == LATEST:
             key = key_of(spec_path, config.key, config.body["builder"], config.body["files"], name, values)
             date = None if refresh else cache.read("latest", key)
-            if date is None:
+            if date is None and ask:
                 date = _newest(Choice(config, values), name, is_remote(spec_path))
                 cache.write("latest", key, date)
-            values = values | {name: date}
+            values = values | {name: date or LATEST}
     return Choice(config, values)
+
+
+def is_undated(choice: Choice) -> bool:
+    return any(
+        isinstance(param, Date) and choice.values[name] == LATEST for name, param in choice.config.params.items()
+    )
 
 
 def _newest(choice: Choice, name: str, anonymous: bool) -> str:

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from loadstone.errors import SpecError, UsageError
+from loadstone.errors import DownloadError, SpecError, UsageError
 from loadstone.info import DatasetInfo, SplitInfo
 from loadstone.plan import Input, Part, Plan, Resource, Source, redact
 from loadstone.registry.configs import Choice, choose
 from loadstone.registry.declared import column_rules, declared_features
 from loadstone.registry.files import Entry, Locator, entries_of, lock_key
 from loadstone.registry.find import is_remote
-from loadstone.registry.latest import dated
+from loadstone.registry.latest import dated, is_undated
 from loadstone.registry.lock import Lock, total
 from loadstone.registry.published import folders_of, published
 from loadstone.registry.spec import Spec, open_spec
@@ -51,19 +51,23 @@ def describe(
 def described(
     path: str, config: str | None, params: Mapping[str, Any], *, cache: Cache, trusted: bool = False
 ) -> "Request":
-    """The config that `describe` tells of."""
+    """The config that `describe` tells of. Files that only their publisher can name may be left unlisted."""
     spec = open_spec(path, cache, trusted)
     if config is None and not params:
         usual = next((each for each in spec.configs if each.key == spec.default), spec.configs[0])
         firsts = {name: param.values()[0] for name, param in usual.params.items() if param.default is None}
         choice = Choice(usual, usual.completed(firsts))
-        request = Request.chosen(spec, choice)
-        # No publisher is asked for its lists about a config that nobody chose.
-        unlisted: dict[str, list[Entry]] = {folder.url: [] for folder in folders_of(request.body["files"])}
-        request = request._replace(published=unlisted) if unlisted else Request.current(spec, choice, cache, False)
     else:
-        request = Request.of(spec, path, config, params, cache)
-    return request
+        choice = choose(spec.configs, spec.default, path, config, params)
+    # Asking would settle what `latest` means for later loads too.
+    choice = dated(choice, spec.path, cache, refresh=False, ask=False)
+    request = Request.chosen(spec, choice)
+    if is_undated(choice):
+        return request._replace(published={entry.url: [] for entry in request.entries})
+    try:
+        return Request.current(spec, choice, cache, refresh=False)
+    except DownloadError:
+        return request._replace(published={folder.url: [] for folder in folders_of(request.body["files"])})
 
 
 class Request(NamedTuple):
@@ -128,13 +132,17 @@ class Request(NamedTuple):
         return Plan(info, self.body["builder"], sources, self.body["splits"], info.features)
 
     def describe(self, lock: Lock) -> DatasetInfo:
+        return self._info(lock, self.resources(lock))
+
+    def resources(self, lock: Lock) -> list[Resource]:
+        """Without looking for the manual files."""
         locator, resources = Locator(self.spec.path, lock, None), []
         for entry in self.entries:
             if entry.manual is None:
                 resources += [item.resource for item in locator.inputs(entry)]
             else:
                 resources.append(lock.pinned(lock_key(entry.url), Resource(entry.url)))
-        return self._info(lock, resources)
+        return resources
 
     def _source_of(self, name: str, lock: Lock, locator: Locator) -> Source:
         declared = self.body["files"][name]

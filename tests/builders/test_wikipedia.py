@@ -5,9 +5,11 @@ import threading
 import time
 
 import pytest
+from click.testing import CliRunner
 
 from loadstone import load_dataset, load_dataset_builder
 from loadstone.authoring.lock import lock_spec
+from loadstone.cli import main
 from loadstone.errors import ChecksumError, DataError, DownloadError, NotFoundError, UsageError
 from loadstone.fetch import remote
 from loadstone.registry.resolve import describe
@@ -214,13 +216,18 @@ def test_at_most_three_connections_and_a_contact(site, monkeypatch, num_proc):
     assert all("(ops@example.org)" in request.headers["User-Agent"] for request in site.requests)
 
 
-def test_describing_the_dataset_asks_nothing_and_a_config_gives_its_size(site):
+def test_describing_the_latest_asks_nothing_and_a_date_gives_its_size(site):
     site.add(files := classic("dewiki", "20261001", saying("text")))
     assert describe("wikipedia", cache=Cache.at(None)).config_name == "latest.en"
+    assert describe("wikipedia", "de", cache=Cache.at(None)).config_name == "latest.de"
     assert not site.requests
     size = len(files["dewiki/20261001/dewiki-20261001-pages-articles-multistream.xml.bz2"])
-    assert describe("wikipedia", "de", cache=Cache.at(None)).download_size == size
+    assert describe("wikipedia", "20261001.de", cache=Cache.at(None)).download_size == size
     assert not site.downloads
+    load("de")
+    shown = CliRunner().invoke(main, ["info", "wikipedia", "de"]).stdout
+    assert "20261001.de" in shown
+    assert "0 locked, 1 with the publisher's checksum" in shown
 
 
 def test_the_lock_outranks_the_publishers_digest(site):

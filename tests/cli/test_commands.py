@@ -61,7 +61,10 @@ def test_info_downloads_nothing(monkeypatch):
     info = run_json("info", "banking77")
     assert (info["splits"], info["license"]) == ({"train": 10003, "test": 3080}, "CC-BY-4.0")
     assert info["download_size"] == sum(file["num_bytes"] for file in info["files"].values()) > 0
-    assert "train  10,003 rows" in run("info", "banking77").stdout
+    assert "train  10,003 rows" in (text := run("info", "banking77").stdout)
+    assert "2 files, 1.1 MB, 2 locked\n" in text
+    assert run_json("info", "wikipedia", "de")["config"] == "latest.de"
+    assert "not listed yet" in run("info", "wikipedia", "20261001.de").stdout
     assert run_json("info", "xquad", "-p", "language=de")["config"] == "de"
     assert "more (--json has all)" in run("info", "ntrex").stdout
 
@@ -82,7 +85,8 @@ def test_show_reads_files_with_options(tmp_path):
 
 def test_show_tells_of_an_empty_split(tmp_path):
     spec = write_spec(tmp_path, "builder: text\nfiles: {train: a.txt}", {"a.txt": ""})
-    assert "no rows" in run("show", spec, code=1).stderr
+    assert run("show", spec).stdout == "train has no rows.\n"
+    assert run_json("show", spec) == []
 
 
 def test_json_is_strict_whatever_the_values(tmp_path):

@@ -9,7 +9,7 @@ from typing import Any
 
 from loadstone.errors import SpecError, UsageError, some, suggest
 from loadstone.features import Features
-from loadstone.info import DatasetInfo, SplitInfo
+from loadstone.info import SplitInfo
 from loadstone.plan import Plan
 from loadstone.registry.data_files import plan_files
 from loadstone.registry.declared import listed
@@ -140,6 +140,6 @@ def _described(plan: Plan, repository: Repository, config: str, counts: Mapping[
     return plan._replace(info=info)
 
 
-def describe_repository(repository: Repository, name: str | None, options: Mapping[str, Any]) -> DatasetInfo:
+def described_plan(repository: Repository, name: str | None, options: Mapping[str, Any]) -> Plan:
     """Without a name, of the default config, or else of the first."""
-    return plan_repository(repository, name or next(iter(configs_of(repository))), None, None, options, None).info
+    return plan_repository(repository, name or next(iter(configs_of(repository))), None, None, options, None)
