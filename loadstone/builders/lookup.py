@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import sys
+import time
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -33,6 +34,10 @@ BUILT_IN = {
     "xlsx": "XlsxBuilder",
 }
 
+_STARTED = time.time()
+_scripts: dict[str, tuple[str, type[Builder]]] = {}
+"""The digest and the builder of each script, as it was last run."""
+
 
 def builder_names() -> list[str]:
     return sorted({*BUILT_IN, *_plug_ins()})
@@ -43,7 +48,7 @@ def builder_class(name: str) -> type[Builder]:
     if name in BUILT_IN:
         found = getattr(importlib.import_module(f"loadstone.builders.{name}"), BUILT_IN[name])
     elif name.endswith(".py"):
-        found = _from_script(name, _read_script(name))
+        found = _script(name)[1]
     elif name in _plug_ins():
         found = _plug_ins()[name].load()
     else:
@@ -59,7 +64,7 @@ def builder_identity(name: str) -> list[Any]:
     # A script that extends a built-in builder changes with that too.
     revisions = [vars(base).get("revision") for base in kind.__mro__ if issubclass(base, Builder)]
     if name.endswith(".py"):
-        return [xxhash.xxh3_128_hexdigest(_read_script(name)), revisions]
+        return [_script(name)[0], revisions]
     return [name, revisions] if name in BUILT_IN else [name, revisions, _plug_ins()[name].dist.version]
 
 
@@ -77,13 +82,26 @@ def _read_script(path: str) -> bytes:
         return file.read()
 
 
-@cache
-def _from_script(path: str, source: bytes) -> type[Builder]:
+def _script(path: str) -> tuple[str, type[Builder]]:
+    from loadstone.builders.imports import own_imports
+
+    source = _read_script(path)
+    modules = own_imports(source)
+    digest = xxhash.xxh3_128_hexdigest(b"\0".join([source, *modules.values()]))
+    if path not in _scripts or _scripts[path][0] != digest:
+        _scripts[path] = digest, _from_script(path, source, modules)
+    return _scripts[path]
+
+
+def _from_script(path: str, source: bytes, modules: dict[str, bytes]) -> type[Builder]:
+    from loadstone.builders.imports import reload_edited
+
     # Compiled from the very bytes that are hashed: an import could run stale bytecode.
     module = ModuleType(f"loadstone_script_{xxhash.xxh3_64_hexdigest(source)}")
     module.__file__ = path
     sys.modules[module.__name__] = module
     try:
+        reload_edited(modules, _STARTED)
         exec(compile(source, path, "exec"), vars(module))
     except Exception as error:
         raise SpecError(f"The builder script {path} failed: {type(error).__name__}: {error}") from error

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from loadstone.builders.base import Listed, ReadPage
-from loadstone.builders.lookup import builder_class
+from loadstone.builders.lookup import builder_class, builder_identity
 from loadstone.errors import DataError
 from loadstone.plan import Resource, is_url, redact
 from loadstone.registry.files import Entry, written_entries
@@ -31,7 +31,8 @@ def published(
     folder: Entry, builder: str, params: Mapping[str, str], cache: Cache, refresh: bool, anonymous: bool
 ) -> list[Entry]:
     """The entries that stand for `folder`. The list is kept, so that a release loads after its publisher removed it."""
-    key = key_of(folder.url, builder, params)
+    # An upgrade must not lose a list that can no longer be had, so only a script's text counts.
+    key = key_of(folder.url, builder_identity(builder)[0], params)
     files = None if refresh else cache.read("published", key)
     if files is None:
         if (files := builder_class(builder).list_files(params, page_reader(folder, anonymous))) is None:
