@@ -52,6 +52,8 @@ class _Session(requests.Session):
             )
         self._anonymous = origin.anonymous
         self._private: Mapping[str, str] = origin.options.get("headers") or {}
+        if not isinstance(self._private, Mapping):
+            raise UsageError(f"{origin.name}: the storage option 'headers' must be a dict of names and values.")
         self.headers.update({"User-Agent": _user_agent(), "Accept-Encoding": "identity", **self._private})
         if origin.anonymous or "Authorization" in self.headers:
             # Having an `auth` keeps ~/.netrc unread.

@@ -40,6 +40,8 @@ def access_of(
     storage_options = (
         storage_options or given["storage_options"] or (None if token is None else {"hf": {"token": token}})
     )
+    if not isinstance(storage_options, Mapping | None):
+        raise UsageError(f"storage_options must be a dict, not a {type(storage_options).__name__}.")
     cache = Cache.at(cache_dir or given["cache_dir"])
     return Access(cache, storage_options, token, bool(given["force_download"]), bool(given["local_files_only"]))
 

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from loadstone.errors import UsageError, suggest
+from loadstone.errors import UsageError, close_matches, suggest
 from loadstone.plan import Plan
 from loadstone.prepare.build import Prepared, Preparer
 from loadstone.splits import Slice, expand_all, parse_split
+
+# Without workers to keep busy, a head builds at most one needless part for this many that it needs.
+CAUTION = 16
 
 
 class Piece(NamedTuple):
@@ -24,7 +27,11 @@ def terms_of(plan: Plan, expression: str) -> list[Slice]:
     terms = expand_all(parse_split(expression), plan.splits)
     for term in terms:
         if term.name not in plan.splits:
-            raise UsageError(f"{plan.info.dataset_name} has no split {term.name!r}. {suggest(term.name, plan.splits)}")
+            nearest = next(iter(close_matches(term.name, plan.splits) or plan.splits))
+            raise UsageError(
+                f"{plan.info.dataset_name} has no split {term.name!r}. {suggest(term.name, plan.splits)} "
+                f'For example: split="{nearest}"'
+            )
     return terms
 
 
@@ -56,9 +63,11 @@ class Selector:
             self._prepare(piece for piece in pieces if self._known_rows(piece) is None)
             wanted = term.rows(sum(len(self._rows(piece)) for piece in pieces))
         kept, first = [], 0
-        for piece in pieces:
+        for at, piece in enumerate(pieces):
             if first >= wanted.stop:
                 break
+            if self._known_rows(piece) is None:
+                self._count(pieces[at : at + self._stride(at, first, wanted.stop)])
             rows = self._rows(piece)
             if chosen := rows[max(wanted.start - first, 0) : wanted.stop - first]:
                 kept.append(piece._replace(rows=chosen))
@@ -75,8 +84,20 @@ class Selector:
         return None if count is None else range(count)
 
     def _rows(self, piece: Piece) -> range:
-        known = self._known_rows(piece)
-        return range(self._preparer.count(*piece[:2])) if known is None else known
+        rows = self._known_rows(piece)
+        assert rows is not None
+        return rows
+
+    def _stride(self, parts: int, rows: int, wanted: int) -> int:
+        """How many more parts to build at once, after `parts` gave `rows`. Parts may grow, so the guess is bounded."""
+        likely = (wanted - rows) * parts // max(rows, 1)
+        return max(1, min(likely, parts if self._preparer.parallel else parts // CAUTION))
+
+    def _count(self, pieces: Sequence[Piece]) -> None:
+        """Count the first of these, and the others of its source."""
+        name = pieces[0].source
+        parts = [piece.part for piece in pieces if piece.source == name and self._known_rows(piece) is None]
+        self._counts |= {(name, at): rows for at, rows in self._preparer.count(name, parts).items()}
 
     def _prepare(self, pieces: Iterable[Piece]) -> dict[str, Prepared]:
         wanted: dict[str, list[int]] = {}
