@@ -138,9 +138,9 @@ def _split_name(key: object) -> str:
 def _locations(value: Any, split: str) -> list[str]:
     items = list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
     if not items or not all(isinstance(item, str | os.PathLike) and os.fspath(item) for item in items):
-        raise UsageError(
-            f"data_files for {split!r} must be a path, glob or URL, or a list of them, not {brief(value)}."
-        )
+        # A URL among them may hold a login.
+        found = brief(value) if "://" not in repr(value) else f"this {type(value).__name__}"
+        raise UsageError(f"data_files for {split!r} must be a path, glob or URL, or a list of them, not {found}.")
     locations = [os.fspath(item) for item in items]
     # Sets, and what Path.glob yields, come in another order on each machine.
     return locations if isinstance(value, Sequence) or hasattr(value, "__getitem__") else sorted(locations)

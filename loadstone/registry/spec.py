@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import xxhash
 
 from loadstone.errors import LimitError, NotFoundError, SpecError, close_matches, suggest
+from loadstone.plan import is_url, redact
 from loadstone.registry.configs import Config, working_call
 from loadstone.registry.find import BUILT_IN, find_spec, is_remote, is_spec_path, spec_names
 from loadstone.registry.versions import find_named
@@ -78,12 +79,18 @@ def _is_current(code: dict[str, str]) -> bool:
 
 
 def _may_hold_credentials(parsed: dict[str, Any]) -> bool:
-    """Whether a file's URL has a user or a query. A cache may be shared, so such a spec is parsed at each load."""
-    files = repr([body["files"] for body in parsed["configs"].values()])
-    return re.search(r"://([^/\s]*@|\S*\?)", files) is not None
+    """Whether a URL has a user or a query. A cache may be shared, so such a spec is parsed at each load."""
+    # A part of one may stand in a parameter's table, and be joined to the rest by a template.
+    texts = repr([[body["files"], body.get("params")] for body in parsed["configs"].values()])
+    return re.search(r":\S*@|(://|\})\S*\?|\?\w+=", texts) is not None
 
 
 def _unknown(path: str, cache: Cache) -> str:
+    if is_url(path):
+        return (
+            f"The spec {redact(path)} cannot be loaded by its URL. Put the URL of its folder in LOADSTONE_PATH and "
+            "load it by name, or download it with its lock."
+        )
     if is_spec_path(path):
         folder, name = os.path.split(os.path.abspath(os.path.expanduser(path)))
         beside = sorted(filter(is_spec_path, os.listdir(folder))) if os.path.isdir(folder) else []

@@ -304,6 +304,17 @@ def test_a_token_goes_to_the_hub_alone_and_is_not_kept(hub, commit, cache_dir, t
     assert not any(TOKEN.encode() in path.read_bytes() for path in files)
 
 
+def test_a_login_in_the_endpoint_is_neither_kept_nor_quoted(hub, commit, cache_dir, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", hub.endpoint.replace("://", f"://me:{TOKEN}@"))
+    loaded = load_dataset("acme/news", split="train")
+    loaded.save_to_disk(tmp_path / "saved")
+    with pytest.raises(NotFoundError) as caught:
+        load_dataset("acme/absent")
+    stream = load_dataset("acme/news", split="train", streaming=True)
+    stored = [path.read_bytes() for folder in (cache_dir, tmp_path) for path in folder.rglob("*") if path.is_file()]
+    assert TOKEN not in f"{stored} {loaded.info} {stream.info} {caught.value}"
+
+
 def test_the_job_that_workers_read_from_disk_has_no_token(hub, commit, cache_dir):
     hub.private["acme/news"], jobs = TOKEN, []
 

@@ -9,6 +9,7 @@ from loadstone.errors import DownloadError, NotFoundError, UsageError
 from loadstone.extras import require
 from loadstone.fetch.identity import git_digest
 from loadstone.fetch.origins import TransientError
+from loadstone.plan import redact
 from loadstone.version import __version__
 
 TIMEOUT_SECONDS = 10
@@ -18,7 +19,7 @@ _LOG_IN = "pass token=, set HF_TOKEN or run `hf auth login`"
 class Client:
     def __init__(self, endpoint: str, repo: str, token: str | bool | None) -> None:
         hub, utils, self._errors = (require(f"huggingface_hub{part}", "hub") for part in ("", ".utils", ".errors"))
-        self._endpoint, self._repo = endpoint, repo
+        self._endpoint, self._repo = redact(endpoint), repo
         try:
             self.token: str | None = utils.get_token_to_send(token)
         except self._errors.LocalTokenNotFoundError:

@@ -10,7 +10,7 @@ from typing import Any
 from loadstone.errors import SpecError, UsageError, some, suggest
 from loadstone.features import Features
 from loadstone.info import SplitInfo
-from loadstone.plan import Plan
+from loadstone.plan import Plan, redact
 from loadstone.registry.data_files import plan_files
 from loadstone.registry.declared import listed
 from loadstone.registry.hub.features import card_features
@@ -126,7 +126,7 @@ def _described(plan: Plan, repository: Repository, config: str, counts: Mapping[
         plan.info,
         dataset_name=repository.name.partition("/")[2],
         description=str(repository.card["pretty_name"]),
-        homepage=repository.page,
+        homepage=redact(repository.page),
         license=", ".join(map(str, listed(repository.card["license"]))),
         features=plan.features,
         config_name=config,
@@ -134,7 +134,8 @@ def _described(plan: Plan, repository: Repository, config: str, counts: Mapping[
         params={"repository": repository.name, "revision": repository.commit},
         splits={name: SplitInfo(name, counts.get(name)) for name in plan.splits},
         download_checksums={
-            resource.location: {"num_bytes": resource.size, "checksum": resource.digest} for resource in plan.resources
+            redact(resource.location): {"num_bytes": resource.size, "checksum": resource.digest}
+            for resource in plan.resources
         },
     )
     return plan._replace(info=info)
