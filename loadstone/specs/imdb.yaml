@@ -16,11 +16,11 @@ files:
   train:
     url: http://ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz
     member: aclImdb/train/???/*.txt
-    columns: {captures: /(?P<label>neg|pos)/}
+    columns: {captures: "/(?P<label>neg|pos)/"}
   test:
     url: http://ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz
     member: aclImdb/test/???/*.txt
-    columns: {captures: /(?P<label>neg|pos)/}
+    columns: {captures: "/(?P<label>neg|pos)/"}
   unsupervised:
     url: http://ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz
     member: aclImdb/train/unsup/*.txt

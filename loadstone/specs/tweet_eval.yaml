@@ -34,6 +34,7 @@ configs:
   offensive:
     features: {text: string, label: {label: [non-offensive, offensive]}}
   sentiment:
+    license: CC-BY-3.0; Twitter's terms also apply
     files:
       train:
         - https://raw.githubusercontent.com/cardiffnlp/tweeteval/main/datasets/sentiment/train_text.txt

@@ -4,7 +4,7 @@ description: >
   Seven treebanks of Universal Dependencies 2.7. The lists hold a sentence's words, without multiword tokens and empty
   nodes, so that `head` counts into them from 1.
 homepage: https://universaldependencies.org
-license: By treebank
+license: By treebank; see its repository
 citation: |
   @inproceedings{nivre2020universal,
     author = {Joakim Nivre and Marie-Catherine de Marneffe and Filip Ginter and others},

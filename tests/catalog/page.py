@@ -4,6 +4,8 @@ import tempfile
 import textwrap
 from pathlib import Path
 
+import yaml
+
 from loadstone.cli.output import byte_size
 from loadstone.errors import some
 from loadstone.registry.lock import Lock
@@ -28,7 +30,7 @@ public records and the publishers' repositories. The addresses have not been req
 |---|---|
 | real files | The publisher's files give the recorded row counts and first rows. |
 | tiny archive | Files built to the documented layout give the expected rows. The real files have not been read. |
-| both | Real files for some configs, and tiny archives for others. |
+| both | Real files for some configs or splits, and tiny archives for others. |
 
 A locked file is always checked against its sha256, and a locked split against its row count. A count that its record
 leaves in doubt is not locked.
@@ -40,11 +42,16 @@ def text():
         cache = Cache.at(folder)
         cards = {name: (describe(name, cache=cache), config_names(name, cache)) for name in spec_names()}
     rows = [
-        f"| [{name}](#{name}) | {len(configs):,} | {_tested_on(name)} | {_cell(info.license or 'Not stated')} |"
-        for name, (info, configs) in cards.items()
+        f"| [{name}](#{name}) | {len(configs):,} | {_tested_on(name)} | {_cell(_licence(name))} |"
+        for name, (_, configs) in cards.items()
     ]
     table = "\n".join(["| Dataset | Configs | Tested on | Licence |", "|---|---|---|---|", *rows]) + "\n"
     return "\n".join([_INTRODUCTION, table, *(_section(name, *card) for name, card in cards.items())])
+
+
+def _licence(name):
+    """That of the whole dataset, where a config may have its own."""
+    return yaml.load((SPECS / f"{name}.yaml").read_bytes(), yaml.BaseLoader).get("license", "Not stated")
 
 
 def _tested_on(name):

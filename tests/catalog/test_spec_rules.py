@@ -1,9 +1,11 @@
 """The parts of the spec language that spare the built-in specs a script."""
 
 import pytest
+import yaml
 
 import loadstone
-from loadstone.errors import DataError, SpecError
+from loadstone.errors import DataError, SpecError, UsageError
+from tests.catalog.contract import SPECS
 
 
 @pytest.fixture
@@ -55,3 +57,19 @@ def test_numbered_files_are_read_in_order(load, span, numbers):
     files = {f"part{number}": f"name,n\np{number},1\n" for number in ["08", "09", "9", "10", "11", "12"]}
     rows = load(f"files:\n  train: part{{{span}}}.csv", **files)
     assert [row["name"] for row in rows] == [f"p{number}" for number in numbers]
+
+
+@pytest.mark.parametrize("path", sorted(SPECS.glob("*.yaml")), ids=lambda path: path.stem)
+def test_a_built_in_spec_needs_no_libyaml(path):
+    """PyYAML's own parser, which serves where libyaml is missing, is the stricter."""
+    assert yaml.load(path.read_bytes(), yaml.BaseLoader)["name"] == path.stem
+
+
+@pytest.mark.parametrize("name", ["oracle_mnist", "spoken_digit"])
+@pytest.mark.parametrize("streaming", [False, True])
+def test_a_locked_split_loads_beside_an_unlocked_one(mirror, name, streaming):
+    test = loadstone.load_dataset(name, split="test[:2]", locked=True, streaming=streaming)
+    assert len(list(test)) == 2
+    for split in None, "test+train[:1]":
+        with pytest.raises(UsageError, match="no lock has a checksum"):
+            loadstone.load_dataset(name, split=split, locked=True, streaming=streaming)
