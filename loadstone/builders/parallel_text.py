@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -18,7 +19,7 @@ _NAMES = {"type": "array", "items": {"type": "string"}, "minItems": 2, "uniqueIt
 
 
 class ParallelTextBuilder(Builder):
-    """Joins one file for each of `languages` or `columns`. More inputs repeat that order: a, b, a, b."""
+    """Joins one file for each of `languages` or `columns`: by the files' names, or else in turn, as a, b, a, b."""
 
     together = True
     options_schema: ClassVar[Mapping[str, Any]] = {
@@ -53,7 +54,9 @@ class ParallelTextBuilder(Builder):
     def read(self, files: Iterable[File]) -> Iterator[Chunk]:
         files = list(files)
         count = len(self.names)
-        sides = [[file for file in files if file.input_index % count == side] for side in range(count)]
+        sides = _by_name(files, self.names) or [
+            [file for file in files if file.input_index % count == side] for side in range(count)
+        ]
         if len({len(side) for side in sides}) > 1:
             raise UsageError(
                 f"parallel_text needs a file for each of {some(self.names)}, listed one by one in that order, "
@@ -87,6 +90,22 @@ class ParallelTextBuilder(Builder):
     def _locator(self, files: Sequence[File], before: int) -> Callable[[int, str], str]:
         others = {name: f" of {file.name}" for name, file in zip(self.names[1:], files[1:], strict=True)}
         return lambda row, column: f"line {before + row + 1}{others.get(column, '')}"
+
+
+def _by_name(files: Sequence[File], names: Sequence[str]) -> list[list[File]] | None:
+    """The files of each side, if every path tells one. A folder or a glob gives them in the alphabet's order."""
+    told = [_side_of(file.path, names) for file in files]
+    sides = [[file for file, side in zip(files, told, strict=True) if side == name] for name in names]
+    return sides if all(len(side) * len(names) == len(files) for side in sides) else None
+
+
+def _side_of(path: str, names: Sequence[str]) -> str | None:
+    """From `news.de-en.de`, `de/train.txt` or `train_de.txt`, but not from a pair, as in `de-en.txt`."""
+    for step in reversed(re.split(r"[./]", path)):
+        found = [step] if step in names else [word for word in re.split(r"[-_ ]", step) if word in names]
+        if found:
+            return found[0] if len(found) == 1 else None
+    return None
 
 
 def _aligned(files: Sequence[File], sides: Sequence[Iterator[pa.Array]]) -> Iterator[list[pa.Array]]:

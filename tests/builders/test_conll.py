@@ -184,3 +184,10 @@ def test_damaged_files_load_evenly_or_say_why(load, builder, text):
             assert ".txt" in message
         for row in rows:
             assert len({len(value) for value in row.values() if isinstance(value, list)}) == 1
+
+
+@pytest.mark.parametrize("all_lines", [False, True])
+def test_sentences_without_a_blank_line_between_them_are_refused(tmp_path, all_lines):
+    (path := tmp_path / "joined.conllu").write_text(TREE.replace("\n\n", "\n", 1))
+    with pytest.raises(DataError, match=r"line 9: .* Put a blank line between sentences"):
+        loadstone.load_dataset(str(path), all_lines=all_lines)

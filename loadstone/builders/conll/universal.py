@@ -27,6 +27,7 @@ def read_universal(file: File, names: Sequence[str], all_lines: bool, encoding: 
         fields = Fields(file, tokens, "\t")
         fields.refuse(fields.counts != len(names), "where CoNLL-U has 10, with tabs between them and _ in empty ones.")
         is_word = _words(fields)
+        fields.refuse(_restarts(fields, tokens), "and starts a sentence. Put a blank line between sentences.")
         columns = {name: _column(fields, at, name) for at, name in enumerate(names) if at or all_lines}
         if not (all_lines or is_word.all()):
             tokens = tokens.where(is_word)
@@ -47,6 +48,14 @@ def _words(fields: Fields) -> np.ndarray:
     unknown[~is_word] = ~matches(ids.filter(as_arrow(~is_word)), r"\d+[-.]\d+")
     fields.refuse(unknown, "and the first is no ID such as 3, 3-4 or 3.1.")
     return is_word
+
+
+def _restarts(fields: Fields, tokens: Runs) -> np.ndarray:
+    """Which lines are a second word 1 in their sentence, as where files were joined without a blank line."""
+    firsts = np.flatnonzero(is_in(fields.at(0), ["1"]))
+    restarts = np.zeros(len(tokens.records), bool)
+    restarts[firsts[1:]] = np.diff(tokens.records[firsts]) == 0
+    return restarts
 
 
 def _column(fields: Fields, position: int, name: str) -> pa.Array:
