@@ -1,5 +1,6 @@
 """A spec's `features` and `columns` as objects."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -41,7 +42,9 @@ def declared_feature(declared: Any) -> Feature:
         case {"label": dict(names)}:
             return features.ClassLabel(names=list(names.values()), codes=list(names))
         case {"label": names}:
-            return features.ClassLabel(names=names)
+            # Without codes, the 4 that JSON has for the fourth of [1, 2, 3, 4, 5] would be taken for an index.
+            mistakable = any(re.fullmatch(r"-?\d+", name) and name != str(at) for at, name in enumerate(names))
+            return features.ClassLabel(names=names, codes=names if mistakable else None)
         case {"list": item}:
             return features.List(declared_feature(item), length=int(declared.get("length", -1)))
         case {"struct": fields}:

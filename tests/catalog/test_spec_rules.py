@@ -6,6 +6,7 @@ import yaml
 import loadstone
 from loadstone.errors import DataError, SpecError, UsageError
 from tests.catalog.contract import SPECS
+from tests.support.specs import write_spec
 
 
 @pytest.fixture
@@ -43,6 +44,14 @@ def test_a_misspelt_column_is_named(load, rule):
 def test_join_and_split_need_features(load, body):
     with pytest.raises(SpecError, match="Add features"):
         load(body, a="a,b\n1.50,2\n")
+
+
+@pytest.mark.parametrize(("builder", "text"), [("csv", "n\n4\n1\n"), ("json", '[{"n": 4}, {"n": 1}]')])
+def test_numbers_in_a_list_of_labels_are_names_in_any_format(tmp_path, builder, text):
+    body = f"builder: {builder}\nfiles: {{train: data}}\nfeatures: {{n: {{label: [1, 2, 3, 4, 5]}}}}"
+    stars = loadstone.load_dataset(write_spec(tmp_path, body, {"data": text}), split="train")
+    assert stars.features["n"] == loadstone.ClassLabel(names=["1", "2", "3", "4", "5"])
+    assert list(stars["n"]) == list(stars.map(lambda row: {"n": row["n"]})["n"]) == [3, 0]
 
 
 def test_undeclared_columns_are_dropped_only_on_request(load):
