@@ -67,7 +67,7 @@ def describe_function(function: FunctionType, outside: Outside) -> Node:
     code, namespace = function.__code__, function.__globals__
     label = ("function", function.__name__, code_digest(code))
     cells = dict(zip(code.co_freevars, map(cell_value, function.__closure__ or ()), strict=True))
-    own = [function.__defaults__, attributes(function.__kwdefaults__ or {}), attributes(vars(function))]
+    own: list[object] = [function.__defaults__, attributes(function.__kwdefaults__ or {}), attributes(vars(function))]
     home = namespace.get("__name__")
     if getattr(sys.modules.get(str(home)), "__dict__", None) is namespace and not is_users(home):
         if is_exported(function, function.__module__, function.__qualname__) and not is_users(function.__module__):
@@ -81,11 +81,22 @@ def describe_function(function: FunctionType, outside: Outside) -> Node:
     found = reads(code)
     outside.hold(found.texts)
     outside.names |= found.names
+    outside.keys.update(_constants(code))
+    if function.__name__ != "__hash__" and any(use[:3] == ("global", "hash", ()) for use in found.uses):
+        own.append(hash("Each process has its own hashes of text, unless PYTHONHASHSEED is set."))
     for name in found.imports:
         _load(resolve_name(name, namespace.get("__package__")), outside)
     mentioned = {use.name for use in found.uses if use.scope == "closure"}
     unmentioned = [value for name, value in cells.items() if name not in mentioned]
     return Node(label, [*own, *unmentioned, *_used(function, found.uses, cells, outside)])
+
+
+def _constants(code: CodeType) -> Iterator[str]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _constants(constant)
+        elif isinstance(constant, str):
+            yield constant
 
 
 def cell_value(cell: CellType) -> object:

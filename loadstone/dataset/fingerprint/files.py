@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from functools import cache
 from glob import iglob
+from pathlib import Path
 
 from xxhash import xxh3_128, xxh3_128_digest
 
@@ -21,6 +22,7 @@ MAX_PATH_LENGTH = 1024
 looks_like_path = re.compile(r"[/\\]|\.\w{1,12}\Z").search
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%\d*[sd]")
 _LOCAL_PATTERN = re.compile(r"[\w-]*\*[\w*/-]*(\.\w+)+")
+_END_OF_NAME = re.compile(r"([._-][\w-]*)?\.[A-Za-z]\w{1,11}")
 
 
 class _Budget:
@@ -38,12 +40,34 @@ class _Budget:
 def signature(*texts: str) -> str:
     """A hash of the files that these strings name. Those that name none add nothing."""
     total, budget = xxh3_128(), _Budget()
-    for path in sorted(set(_named(texts))):
+    named = set(_named(texts))
+    if named.issubset(texts) and not any(map(os.path.isdir, named)):
+        # With no folder or start of a name to go with it, an end such as in f"{language}.txt" stands alone.
+        named.update(path for end in filter(_END_OF_NAME.fullmatch, texts) for path in iglob(f"*{end}"))
+    for path in sorted(named):
         for count, file in enumerate(_files(path) if os.path.isdir(path) else [path]):
             if count > MAX_FOLDER_FILES:
                 raise Unstable(f"{path} holds too many files")
             total.update(encode((file, _identity(file, budget))))
     return total.hexdigest()
+
+
+def stamps(paths: Iterable[str]) -> str:
+    """A hash of the sizes and times of many files, none of which is read."""
+    total = xxh3_128()
+    for path in paths:
+        try:
+            total.update(encode([_stamp(os.stat(file)) for file in (_files(path) if os.path.isdir(path) else [path])]))
+        except (OSError, ValueError):
+            total.update(encode(None))
+    return total.hexdigest()
+
+
+def beside_scripts(texts: list[str]) -> Iterator[str]:
+    """What these strings would name from a script's folder or one above, as in `Path(__file__).parent / "words"`."""
+    for script in (text for text in texts if text.endswith(".py")):
+        for folder in Path(os.path.abspath(script)).parents[:3]:
+            yield from filter(os.path.exists, (os.path.join(folder, text.lstrip("/\\")) for text in texts))
 
 
 def _named(texts: Iterable[str]) -> Iterator[str]:
@@ -84,8 +108,12 @@ def _identity(path: str, budget: _Budget) -> object:
         if not stat.S_ISREG(status.st_mode):
             raise Unstable(f"{path} is not a regular file")
         if not budget.spend(status.st_size):
-            return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+            return _stamp(status)
         with open(path, "rb") as file:
             return xxh3_128_digest(file.read())
     except (FileNotFoundError, PermissionError) as error:
         return error.errno
+
+
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino

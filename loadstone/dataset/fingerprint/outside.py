@@ -3,7 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Collection
+import time
+from collections.abc import Callable, Collection, Iterable
 
 from loadstone.dataset.fingerprint import files, packages
 from loadstone.dataset.fingerprint.graph import Node, Unstable, encode
@@ -45,6 +46,8 @@ _FILELESS = re.compile(
 # In a longer list, such as a vocabulary, a word that is also the name of a folder is a coincidence.
 MAX_NAMES = 1000
 
+PathFinder = Callable[[set[str]], Iterable[str]]
+
 
 class Outside:
     """Collects what one walk meets."""
@@ -53,6 +56,8 @@ class Outside:
         self.texts: list[str] = []
         self.names: set[str] = set()
         """The globals and attributes that the user's code mentions."""
+        self.keys: set[str] = set()
+        """All the strings in the user's code, such as the names of columns."""
         self.opens_files = False
         self._paths: list[str] = []
         self._versions: dict[str, str] = {}
@@ -86,6 +91,8 @@ class Outside:
         elif found.kind == "user":
             # Compiled code, which cannot be looked into.
             self._versions[module] = files.signature(str(sys.modules[module].__file__))
+        elif module in ("datetime", "_datetime", "time"):
+            self._versions[module] = f"{time.tzname} {time.timezone}"
         else:
             self._versions[module] = __version__ if found.kind == "loadstone" else found.kind
 
@@ -104,8 +111,13 @@ class Outside:
             return Node(("variable", value), () if use.written else (value,))
         return Node(("folder", os.getcwd())) if _WORKING_FOLDER(dotted) else None
 
-    def summary(self) -> bytes:
-        held = files.signature(*self._paths, *filter(self._may_be_path, set(self.texts))) if self.opens_files else None
+    def summary(self, paths_in: PathFinder | None) -> bytes:
+        held = None
+        if self.opens_files:
+            texts = list(filter(self._may_be_path, set(self.texts)))
+            nearby = files.beside_scripts(texts) if "__file__" in self.names else ()
+            in_rows = paths_in(self.keys.union(self.texts)) if paths_in else ()
+            held = files.signature(*self._paths, *texts, *nearby), files.stamps(in_rows)
         return encode((sys.implementation.name, tuple(sys.version_info), set(self._versions.values()), held))
 
     def _may_be_path(self, text: str) -> bool:

@@ -19,7 +19,8 @@ from xxhash import xxh3_128_digest, xxh3_128_intdigest
 from loadstone.dataset.fingerprint import code
 from loadstone.dataset.fingerprint.graph import PLAIN, Node, Unstable, encode, hash_graph
 from loadstone.dataset.fingerprint.libraries import HANDLERS, tokenizer_state
-from loadstone.dataset.fingerprint.outside import Outside
+from loadstone.dataset.fingerprint.outside import Outside, PathFinder
+from loadstone.tasks.origins import is_users
 
 _BACKEND_NAMES = frozenset({"backend_tokenizer", "_tokenizer"})
 _DESCRIPTORS = (
@@ -48,13 +49,13 @@ _PARTS: dict[type, Callable[[Any], list[object]]] = {
 }
 
 
-def digest(value: object, follow_paths: bool = True) -> bytes:
+def digest(value: object, follow_paths: bool = True, paths_in: PathFinder | None = None) -> bytes:
     walk = _Walk(follow_paths)
     contents = hash_graph(value, walk.describe, walk.outside.texts.append)
     walk.outside.opens_files &= follow_paths
     # Code that goes past a tokenizer to its backend sees what the last call left there.
     backends = digest(walk.backends) if walk.backends and walk.outside.names & _BACKEND_NAMES else b""
-    return xxh3_128_digest(contents + walk.outside.summary() + backends)
+    return xxh3_128_digest(contents + walk.outside.summary(paths_in) + backends)
 
 
 class _Walk:
@@ -150,9 +151,10 @@ class _Walk:
             return self._global(value, recipe)
         padded: list[Any] = [*recipe, *[None] * (6 - len(recipe))]
         make, arguments, state, items, pairs, *setter = padded
-        if type(state) is dict and all(type(name) is str for name in state):
-            state = code.attributes(state)
-        return Node(("object",), [type(value), make, arguments, state, list(items or ()), list(pairs or ()), *setter])
+        if is_users(type(value).__module__):  # Its methods also see what it leaves out of a pickle.
+            setter.append(_named(object.__getstate__(value)))
+        parts = [type(value), make, arguments, _named(state), list(items or ()), list(pairs or ()), *setter]
+        return Node(("object",), parts)
 
     def _global(self, value: Any, name: str) -> Node:
         if exported := code.describe_global(value, name, self.outside):
@@ -163,6 +165,10 @@ class _Walk:
         if module == "__main__" or not code.is_exported(value, module, name):
             raise Unstable(name)
         return self.outside.library(module, name)
+
+
+def _named(state: object) -> object:
+    return code.attributes(state) if type(state) is dict and all(type(name) is str for name in state) else state
 
 
 def _own(value: Any) -> Node:

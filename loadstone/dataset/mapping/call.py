@@ -9,10 +9,11 @@ from itertools import repeat
 from types import CoroutineType
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from loadstone.dataset.formats import Format
-from loadstone.dataset.mapping.lazy import Cells, Input
+from loadstone.dataset.mapping.lazy import Cells, DictLike, Input, Row
 from loadstone.dataset.mapping.usage import usage_of
 from loadstone.features import Features, List
 from loadstone.features.media import has_media
@@ -82,7 +83,13 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
     function = partial(call.function, **call.fn_kwargs) if call.fn_kwargs else call.function
     results = called.results
     try:
-        results.extend(map(function, *arguments))
+        returned = map(function, *arguments)
+        if call.batch_size:
+            results.extend(_detached(result, called.cells, at) for at, result in enumerate(returned))
+        elif watch:  # A function may fill and return the same dict each time.
+            results.extend(result.copy() if type(result) is dict else result for result in returned)
+        else:
+            results.extend(returned)
         if len(results) < count:
             raise RuntimeError("The function raised StopIteration.")
     except Exception as error:
@@ -96,6 +103,21 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
     return called
 
 
+def _detached(result: Any, cells: Cells, at: int) -> Any:
+    """A batch's result, safe from the next call's filling the same lists or arrays again."""
+
+    def own(name: str, column: Any) -> Any:
+        if type(column) is list:
+            return column if name in cells and column is cells[name][at] else column.copy()
+        return column.copy() if isinstance(column, np.ndarray) else column
+
+    if edits := cells.edits.get(at):
+        edits.update({name: own(name, column) for name, column in edits.items()})
+    if isinstance(result, dict):
+        return {name: own(name, column) for name, column in result.items()}
+    return own("", result)
+
+
 def _inputs(call: Call, cells: Cells, count: int) -> list[Iterable[Any]]:
     """For each leading argument of the function, its value in each call."""
     return _whole_inputs(call, cells, count) if call.format.type in WHOLE_FORMATS else _lazy_inputs(call, cells, count)
@@ -103,14 +125,17 @@ def _inputs(call: Call, cells: Cells, count: int) -> list[Iterable[Any]]:
 
 def _lazy_inputs(call: Call, cells: Cells, count: int) -> list[Iterable[Any]]:
     features = cells.source.features
-    measured, sole = usage_of(call.function, call.input_columns, call.batch_size is not None)
+    measured, sole, dumped = usage_of(call.function, call.input_columns, call.batch_size is not None)
     if call.format.type is None:
         cells.measured = frozenset(name for name in measured if isinstance(features.get(name), List))
     if call.input_columns:
         return [map(cells[name].__getitem__, range(count)) for name in call.input_columns]
     if sole is not None and sole in cells.names and not has_media(features[sole]):
         return [({sole: value} for value in cells[sole])]
-    return [cells.units(count)]
+    if cells.watch:
+        return [cells.units(count, Row)]
+    units = cells.units(count, DictLike)
+    return [map(dict, units) if dumped else units]
 
 
 def _whole_inputs(call: Call, cells: Cells, count: int) -> list[Iterable[Any]]:

@@ -17,6 +17,7 @@ from loadstone.dataset.mapping.lazy import Input
 from loadstone.dataset.mapping.merge import Produced
 from loadstone.dataset.mapping.pieces import Piece, save
 from loadstone.dataset.mapping.settling import outline
+from loadstone.dataset.mapping.unseen import has_drawn, random_states
 from loadstone.dataset.view import View
 from loadstone.features import Features, Value
 from loadstone.store.cache import Cache
@@ -41,6 +42,7 @@ class Job:
         self.waits = is_async(call.function)
         self._step = self._least_step = MAX_CONCURRENT_CALLS * self.unit if self.waits else self.unit
         self._columns: dict[str, View] = {}
+        self._by_chance = False
 
     def __call__(self, rows: range) -> list[Piece]:
         return self._saved(self.run(rows, lambda _: None))
@@ -68,6 +70,7 @@ class Job:
         reader, worker = _Reader(self.column, rows.stop), current_worker()
         rank = worker.rank() if worker and self.call.with_rank else None
         while rows:
+            states = random_states() if self.folder and not self._by_chance else {}
             step, rows = rows[: self._step], rows[self._step :]
             began = time.monotonic()
             source = Input(
@@ -75,6 +78,7 @@ class Job:
             )
             with _collecting_less():
                 produced = self._verdicts(source, rank) if self.filtering else produce(self.call, source, rank)
+            self._by_chance = self._by_chance or (bool(states) and has_drawn(states))
             size = sum(column.get_total_buffer_size() for column in produced.columns.values())
             load = max((time.monotonic() - began - reader.seconds) / STEP_SECONDS, (reader.size + size) / STEP_BYTES)
             wanted = min(STEP_ROWS, 64 * self._step, int(len(step) / max(load, 1e-6)))
@@ -97,7 +101,8 @@ class Job:
             }
             whole = Produced(names, columns, Features(features), sum(part.length for part in parts))
             rows = range(ranges[0].start, ranges[-1].stop)
-            pieces.append(Piece(rows, whole.length, outline(self.call, self.view.features, whole), pa.table(columns)))
+            outlined = outline(self.call, self.view.features, whole)
+            pieces.append(Piece(rows, whole.length, outlined, pa.table(columns), self._by_chance))
         return pieces
 
     def _saved(self, pieces: list[Piece]) -> list[Piece]:

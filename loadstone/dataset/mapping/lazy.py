@@ -56,9 +56,9 @@ class Cells(dict[str, Any]):
             self[name] = self._convert(name, column)
         return self[name]
 
-    def units(self, count: int) -> Iterator[Row]:
+    def units(self, count: int, kind: type[Row]) -> Iterator[Row]:
         for at in range(count):
-            row = Row()  # An `__init__` would double the cost of a row.
+            row = kind()  # An `__init__` would double the cost of a row.
             row._cells, row._at, row._edits = self, at, None
             yield row
 
@@ -192,3 +192,13 @@ class Row(MutableMapping[str, Any]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+
+class DictLike(Row):
+    """What `filter` passes. In `datasets` that is a dict, so a function may test for one."""
+
+    __slots__ = ()
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return dict

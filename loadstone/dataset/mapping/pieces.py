@@ -24,6 +24,8 @@ class Piece(NamedTuple):
     outline: Outline
     data: pa.Table | str
     """The columns that were produced, or the file that holds them."""
+    by_chance: bool
+    """Whether random numbers were drawn while it was made."""
 
     def table(self) -> pa.Table:
         return pa.ipc.open_stream(map_file(self.data)).read_all() if isinstance(self.data, str) else self.data
@@ -43,8 +45,8 @@ def save(piece: Piece, folder: str) -> Piece:
     with open(path, "wb") as file, pa.ipc.new_stream(file, table.schema) as stream:
         stream.write_table(table)
     names, features, fitting = piece.outline
-    record = [piece.rows.start, piece.rows.stop, piece.length, names, features.to_dict(), fitting, hash_file(path)]
-    write_record(f"{stem}.json", record)
+    record = [piece.rows.start, piece.rows.stop, piece.length, names, features.to_dict(), fitting, piece.by_chance]
+    write_record(f"{stem}.json", [*record, hash_file(path)])
     return piece._replace(data=path)
 
 
@@ -60,11 +62,12 @@ def saved(folder: str) -> list[Piece]:
 def _intact(folder: str) -> Iterator[Piece]:
     for name in glob(os.path.join(escape(folder), "*.json")):
         if record := read_record(name):
-            start, stop, length, names, features, fitting, digest = record
+            start, stop, length, names, features, fitting, by_chance, digest = record
             path = name.removesuffix(".json") + TEMPORARY_SUFFIX
             with suppress(FileNotFoundError, PermissionError):
                 if hash_file(path) == digest:
-                    yield Piece(range(start, stop), length, Outline(names, Features.from_dict(features), fitting), path)
+                    outline = Outline(names, Features.from_dict(features), fitting)
+                    yield Piece(range(start, stop), length, outline, path, by_chance)
 
 
 def gaps(pieces: list[Piece], length: int) -> list[range]:

@@ -6,6 +6,7 @@ import os
 import shutil
 import time
 from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import pyarrow as pa
 
 from loadstone.dataset.fingerprint import fingerprint
 from loadstone.dataset.mapping.call import Call, name_rows
+from loadstone.dataset.mapping.unseen import paths_in_rows
 from loadstone.dataset.table import InMemory
 from loadstone.dataset.view import View
 from loadstone.features import Features
@@ -86,7 +88,7 @@ class _Run:
     def __init__(self, verb: str, view: View, call: Call, how: How) -> None:
         self._verb, self._view, self._call, self._how = verb, view, call, how
         self._cache, self._runner = how.cache, Runner(how.num_proc, how.executor, how.cache)
-        self._returned_nothing = False
+        self._for_effects = False
 
     def result(self) -> _Result:
         how = self._how
@@ -107,7 +109,7 @@ class _Run:
         return open_or_build(self._cache, key, lambda: self._build(key, resume=not rebuild), rebuild)
 
     def _may_reuse(self, entry: Entry) -> bool:
-        """A function that returns nothing is run for its effects. One that returns paths of media embeds the files."""
+        """Not if the function returned nothing or drew random numbers, nor if media files that it named changed."""
         about = entry.about
         return not about.get("for_effects") and ("stamps" not in about or about["stamps"] == self._stamps(entry))
 
@@ -124,8 +126,9 @@ class _Run:
         if name is not None:
             call |= {"function": None, "fn_kwargs": None}
         call["format"], call["features"] = tuple(call["format"]), repr(call["features"])
-        known = fingerprint(call)
-        return known and key_of(__version__, self._verb, self._view.fingerprint, known, name)
+        removed = call.pop("remove_columns")  # The function does not read a column for being named there.
+        known = fingerprint(call, partial(paths_in_rows, self._view))
+        return known and key_of(__version__, self._verb, self._view.fingerprint, known, removed, name)
 
     def _in_memory(self) -> _Result:
         names, features, assembler = self._compute("", None)
@@ -155,7 +158,7 @@ class _Run:
         about["input"] = first_input(self._view.segments)
         if has_media(features):
             about["stamps"] = self._stamps(Entry(features, files, about), started)
-        return Entry(features, files, about | {"for_effects": self._returned_nothing})
+        return Entry(features, files, about | {"for_effects": self._for_effects})
 
     def _compute(self, key: str, folder: str | None) -> tuple[list[str], Features, Assembler]:
         from loadstone.dataset.mapping.assemble import Assembler
@@ -168,7 +171,8 @@ class _Run:
         job = Job(self._view, self._call, filtering, self._cache, folder)
         pieces = all_pieces(job, saved(folder) if folder else [], self._runner, label)
         outlines = [piece.outline for piece in pieces]
-        self._returned_nothing = all(part.names is None for part in outlines)
+        drew = self._how.new_fingerprint is None and any(piece.by_chance for piece in pieces)
+        self._for_effects = drew or all(part.names is None for part in outlines)
         features, written = (VERDICTS, VERDICTS) if filtering else settle(self._call, self._view.features, outlines)
         if len(exact := [piece for piece in pieces if piece.is_exact(written)]) < len(pieces):
             job.call = self._call._replace(settled=written)

@@ -22,6 +22,8 @@ class Usage(NamedTuple):
     """The columns of which only lengths are wanted, as in `len(row["input_ids"]) <= 512`."""
     sole_column: str | None = None
     """Set if looking up this one column is all that is done with the row."""
+    dumped: bool = False
+    """Whether the row goes to a JSON encoder, which takes nothing but a real dict."""
 
 
 def usage_of(function: object, input_columns: tuple[str, ...] | None, batched: bool) -> Usage:
@@ -51,7 +53,7 @@ def _usage(code: CodeType, input_columns: tuple[str, ...] | None, batched: bool)
                 only_looks_up = False
                 continue
             else:
-                return Usage()
+                return Usage(dumped=any(_is_dumped(steps, at) for at in _loads(steps, parameter)))
             uses[column].append(_measures_each(code, steps, at, end) if batched else _is_measured(steps, at, end))
     measured = frozenset(column for column, measuring in uses.items() if all(measuring))
     return Usage(measured, next(iter(uses)) if only_looks_up and len(uses) == 1 else None)
@@ -68,6 +70,11 @@ def _loads(steps: list[Step], variable: object) -> list[int]:
         for at, (op, name) in enumerate(steps)
         if op.startswith("LOAD_FAST") and op != "LOAD_FAST_AND_CLEAR" and name == variable
     ]
+
+
+def _is_dumped(steps: list[Step], at: int) -> bool:
+    is_whole = steps[at + 1].op not in ("LOAD_ATTR", "LOAD_METHOD") and steps[at + 2].op != "BINARY_SUBSCR"
+    return is_whole and steps[at - 1].value in ("dump", "dumps")
 
 
 def _is_measured(steps: list[Step], start: int, end: int) -> bool:

@@ -1,0 +1,58 @@
+"""What decides a function's results, and does not show in the function itself."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from loadstone.dataset.fingerprint.files import looks_like_path
+from loadstone.dataset.view import View
+from loadstone.features import arrow_type
+from loadstone.features.dtypes import is_list, is_text
+
+PROBED_ROWS = 32
+
+
+def paths_in_rows(view: View, mentioned: set[str]) -> Iterator[str]:
+    """The paths in each mentioned column whose first rows name a file that exists."""
+    for name, feature in view.features.items():
+        if name in mentioned and "string" in str(arrow_type(feature)):
+            column = view.project([name])
+            if any(map(os.path.isfile, _paths(column.read(range(min(len(view), PROBED_ROWS))).column(0)))):
+                for span in column.spans():
+                    yield from _paths(column.read(span).column(0))
+
+
+def _paths(column: pa.ChunkedArray) -> Iterator[str]:
+    texts = (text for chunk in column.chunks for text in _texts(chunk))
+    return (text for text in texts if text and looks_like_path(text) and text.strip("./\\"))
+
+
+def _texts(array: pa.Array) -> list[str | None]:
+    if pa.types.is_struct(array.type):
+        return [text for field in array.flatten() for text in _texts(field)]
+    if is_list(array.type):
+        return _texts(array.flatten())
+    return list(array.to_pylist()) if is_text(array.type) else []
+
+
+def random_states() -> dict[str, object]:
+    """The states of the global generators in use. A library's dropout, sampling or augmenting draws from them."""
+    states: dict[str, object] = {}
+    if getstate := getattr(sys.modules.get("random"), "getstate", None):
+        states["random"] = getstate()
+    if get_state := getattr(sys.modules.get("numpy.random"), "get_state", None):
+        states["numpy"] = pickle.dumps(get_state(legacy=False))
+    if (torch := sys.modules.get("torch")) and hasattr(torch, "default_generator"):
+        for at, generator in enumerate((torch.default_generator, *torch.cuda.default_generators)):
+            states[f"torch {at}"] = generator.get_state().numpy().tobytes()
+    return states
+
+
+def has_drawn(before: dict[str, object]) -> bool:
+    now = random_states()
+    return any(now.get(name) != state for name, state in before.items())
