@@ -2,12 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint format bench models docs
+.PHONY: demo test lint format bench browser models docs
 
 demo: $(VENV)/.core
 	$(BIN)/loadstone show demo
 
-test: lint models
+test: lint browser models
 	$(BIN)/pytest -q -n auto
 
 lint: $(VENV)/.test
@@ -19,6 +19,14 @@ lint: $(VENV)/.test
 format: $(VENV)/.test
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+# The viewer's tests drive Chromium. It is installed where it is missing and Debian's packages can be had.
+browser:
+	@if ! command -v chromium >/dev/null && [ -f /etc/debian_version ]; then \
+	  root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+	  $$root apt-get update -qq && \
+	  $$root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium; \
+	fi
 
 # The pretrained files that tests read. Only the first run goes online.
 models: $(VENV)/.test

@@ -16,6 +16,7 @@ COMMANDS = (
     "list",
     "info",
     "show",
+    "view",
     "prepare",
     "export",
     "new",

@@ -49,7 +49,7 @@ def test_labels_tags_and_translations():
     page = Page(Dataset.from_list([row], features=features))
     assert "yes" in page.texts
     assert page.texts[page.texts.index("B-LOC") - 1] == "Rome"
-    assert [side["lang"] for side in page.all("p") if side.get("dir") == "auto"] == ["ar", "en"]
+    assert [side["lang"] for side in page.all("p") if "lang" in side] == ["ar", "en"]
 
 
 def test_data_is_text_wherever_it_stands():

@@ -54,6 +54,10 @@ def type_name(feature: Feature) -> str:
     return {ClassLabel: "label", dict: "struct"}.get(type(feature), type(feature).__name__.lower())
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def label_name(feature: ClassLabel, index: int) -> str:
     return feature.names[index] if 0 <= index < len(feature.names) else "no label"
 
@@ -111,7 +115,8 @@ class _Cell:
 
     def _plain(self, value: pa.Scalar) -> Element:
         if is_text(value.type):
-            return element("span", *self._text(value.as_py()), kind="text", dir="auto")
+            text = value.as_py()
+            return element("span", *self._text(text), kind="text long" if len(text) > 40 else "text", dir="auto")
         if is_bytes(value.type):
             data = value.as_buffer()
             head = data[: max(self._characters // 8, 0)].to_pybytes()
@@ -150,8 +155,8 @@ class _Cell:
         sides, share = [], self._characters
         for language in feature.languages:
             self._characters, text = share, value[language].as_py()
-            shown = note("null") if text is None else element("p", *self._text(text), dir="auto", lang=language)
-            sides.append(element("div", element("small", language), shown))
+            shown = note("null") if text is None else element("p", *self._text(text), lang=language)
+            sides.append(element("div", element("small", language, dir="ltr"), shown, dir="auto"))
         return element("div", *sides, kind="translation")
 
     def _tagged(self, tokens: pa.Scalar, tags: pa.Scalar, feature: Feature) -> Element:

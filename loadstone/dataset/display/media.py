@@ -21,11 +21,16 @@ _SOUNDS = {
 }
 
 
+def native_type(head: bytes, feature: Media) -> str | None:
+    """The media type of a file that starts so, if browsers read it as it is."""
+    starts = _IMAGES if isinstance(feature, Image) else _SOUNDS
+    return next((media_type for media_type, start in starts.items() if re.match(start, head, re.DOTALL)), None)
+
+
 def for_browser(data: bytes, feature: Media) -> tuple[bytes, str]:
     """The file and its media type. Other formats, such as TIFF and SPHERE, are converted with the `media` extra."""
-    for media_type, start in (_IMAGES if isinstance(feature, Image) else _SOUNDS).items():
-        if re.match(start, data, re.DOTALL):
-            return data, media_type
+    if media_type := native_type(data, feature):
+        return data, media_type
     if isinstance(feature, Image):
         return as_png(data), "image/png"
     from loadstone.features import sounds

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 import pyarrow as pa
 
-from loadstone.dataset.display.cells import Place, rows_of, type_name
+from loadstone.dataset.display.cells import Place, counted, rows_of, type_name
 from loadstone.dataset.display.elements import element, html
 from loadstone.dataset.display.media import as_png, for_browser
 from loadstone.dataset.view import View
@@ -40,7 +40,7 @@ def of_splits(views: Mapping[str, View]) -> str:
 
 def of_stream(features: Features | None, shards: int) -> str:
     """Without rows, since reading a stream may take long or have effects."""
-    heading = f"IterableDataset: {shards:,} shard{'s' * (shards != 1)}. Its rows are read only when you iterate."
+    heading = f"IterableDataset: {counted(shards, 'shard')}. Its rows are read only when you iterate."
     columns = [] if features is None else [element("table", _head(features))]
     return _output(element("p", heading), *columns)
 
@@ -51,7 +51,7 @@ def _output(*parts: Element) -> str:
 
 def _shape(view: View) -> str:
     return " × ".join(
-        f"{count:,} {noun}{'s' * (count != 1)}" + f" (the first {shown} shown)" * (count > shown)
+        counted(count, noun) + f" (the first {shown} shown)" * (count > shown)
         for count, noun, shown in ((len(view), "row", ROWS), (len(view.features), "column", COLUMNS))
     )
 
