@@ -91,7 +91,8 @@ class Json(FeatureType):
 class ClassLabel(FeatureType):
     """One of some named classes, stored as its index; -1 means no label.
 
-    `codes` are the values that stand for the names in a raw file, where it holds neither names nor indices.
+    `codes` are the values that stand for the names in a raw file, where it holds neither names nor indices. A loaded
+    dataset's features have none, since its rows hold indices.
     """
 
     arguments = ("names",)

@@ -14,6 +14,7 @@ from loadstone.dataset.dictionary import DatasetDict
 from loadstone.dataset.view import View
 from loadstone.errors import UsageError, brief, some, suggest
 from loadstone.features import Features
+from loadstone.features.codes import without_codes
 from loadstone.fetch.fetcher import Fetcher
 from loadstone.info import DatasetInfo, SplitInfo
 from loadstone.plan import Plan, redact
@@ -68,7 +69,8 @@ class DatasetBuilder:
         offline: bool = False,
     ) -> None:
         """`cast_to` are a user's features, which apply to the rows that a spec's own have made."""
-        self.plan, self.cache, self.info = plan, cache, plan.info
+        self.plan, self.cache = plan, cache
+        self.info = replace(plan.info, features=plan.info.features and without_codes(plan.info.features))
         self._storage_options, self._mode, self._cast_to = storage_options, DownloadMode.of(download_mode), cast_to
         self._locked, self._offline = locked, offline
 
@@ -97,6 +99,7 @@ class DatasetBuilder:
         if self._locked:
             self._require_locks(expressions, reads_all=not preparer.can_skip)
         selections, sources = Selector(preparer).select(expressions)
+        sources = {name: found._replace(features=without_codes(found.features)) for name, found in sources.items()}
         self.info = self._described(preparer, sources)
         datasets = [
             self._dataset(self._view(pieces, sources), expression, in_memory)
@@ -183,7 +186,7 @@ class DatasetBuilder:
         }
         return replace(
             plan.info,
-            features=next((found.features for found in sources.values()), plan.features),
+            features=next((found.features for found in sources.values()), self.info.features),
             splits={name: SplitInfo(name, count_rows(of, rows), sizes.get(of)) for name, of in plan.splits.items()},
             download_checksums=plan.info.download_checksums | checksums,
         )

@@ -18,6 +18,7 @@ from loadstone.builders.base import Chunk
 from loadstone.builders.lookup import builder_class
 from loadstone.errors import DataError
 from loadstone.features import Feature, Features, Json
+from loadstone.features.codes import without_codes
 from loadstone.features.infer import observe, settled, unify, widens_exactly
 from loadstone.fetch.fetcher import Fetcher
 from loadstone.plan import Input, Plan, Resource, redact
@@ -118,7 +119,12 @@ class SourceStream:
         parts = iter(self.source.parts)
         while not (self._final or self._types) and (part := next(parts, None)):
             self._settle(*self._open(self._new_fetcher(), part.inputs, 0))
-        return self._final or settled(self._types)
+        return self._declared or self._final or settled(self._types)
+
+    @cached_property
+    def _declared(self) -> Features | None:
+        """As the rows have them once they are read."""
+        return self.plan.features and without_codes(self.plan.features)
 
     def count(self, at: int) -> int:
         """A shard's rows, for which it is read unless the lock knows."""
@@ -151,7 +157,7 @@ class SourceStream:
                         is_remote = True
                     if (position := position + table.num_rows) > done:
                         table, done = table.slice(table.num_rows - (position - done)), position
-                        yield table, features
+                        yield table, self._declared or features
                 break
         for file in fetcher.streamed:
             file.finish()

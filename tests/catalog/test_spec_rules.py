@@ -54,6 +54,18 @@ def test_numbers_in_a_list_of_labels_are_names_in_any_format(tmp_path, builder, 
     assert list(stars["n"]) == list(stars.map(lambda row: {"n": row["n"]})["n"]) == [3, 0]
 
 
+@pytest.mark.parametrize("streaming", [False, True])
+def test_a_loaded_label_is_not_shifted_again_by_its_own_features(tmp_path, streaming):
+    body = "builder: csv\nfiles: {train: a.csv}\nfeatures: {n: {label: {1: a, 2: b, 0: c}}}"
+    spec, rows = write_spec(tmp_path, body, {"a.csv": "n\n1\n2\n"}), [{"n": 0}, {"n": 1}]
+    loaded = loadstone.load_dataset(spec, split="train", streaming=streaming)
+    mapped = loaded.map(lambda row: row)
+    for features in loaded.features, loaded.info.features, loadstone.load_dataset_builder(spec).info.features:
+        assert list(loadstone.Dataset.from_list(rows, features=features)) == rows
+        assert list(loaded.cast(features)) == list(mapped.cast(features)) == rows
+        assert list(loadstone.load_dataset(spec, split="train", features=features, streaming=streaming)) == rows
+
+
 def test_undeclared_columns_are_dropped_only_on_request(load):
     body = "files: {train: a.csv}\nfeatures: {a: int8}\n"
     with pytest.raises(DataError, match="not among the declared"):
