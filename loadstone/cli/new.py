@@ -34,7 +34,7 @@ def command(
         name, by_split(locations), options, builder=builder, member=member, folder=output, cache_dir=cache_dir
     )
     splits = ", ".join(f"{counted(rows, 'row')} in {split}" for split, rows in draft.rows.items())
-    echo(f"Wrote {draft.path}: {splits}.")
+    echo(f"Wrote {draft.path}, with the builder {draft.builder}: {splits}.")
     if draft.left_out:
         echo(f"Left out {some(draft.left_out)}. Add any that you need under `files` in the spec.")
     echo(f"Fill in its description and licence, then run `loadstone lock` and `loadstone check` on {draft.path}.")

@@ -49,3 +49,5 @@ features:
   references: {list: string}
 absent:
   "*": Of GEM's tasks, Loadstone has only common_gen.
+expected:
+  - {finding: empty, split: train, column: references, reason: Each training row has only its target.}

@@ -28,3 +28,5 @@ files:
 features:
   text: string
   label: {label: [neg, pos]}
+expected:
+  - {finding: empty, split: unsupervised, column: label, reason: These reviews have no label.}

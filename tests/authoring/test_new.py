@@ -125,9 +125,19 @@ def test_splits_builder_and_options_as_given(run):
         ("a.csv", "land,2019,2020\nNO,1,2\nSE,3,4\n", "csv", None, {"land": "NO", "2019": 1, "2020": 2}),
         ("a.csv", "word,kind\nword,noun\ngo,verb\nred,colour\n", "csv", None, {"word": "word", "kind": "noun"}),
         ("a.tsv", "x\nx\nx\ny\ny\n", "csv", {"sep": "\t", "header": False}, {"column_1": 0}),
+        ("a.txt", "x\ty\r\né\t1\r\n".encode("utf-16"), "csv", {"sep": "\t"}, {"x": "é", "y": 1}),
+        ("a.txt", "One\0\nTwo\n", "text", None, {"text": "One\0"}),
         ("a.txt", "Well, well.\nYes, sir.\n", "text", None, {"text": "Well, well."}),
         ("a", '{"x": [1], "y": {"z": null}}\n{"x": []}\n', "json", None, {"x": [1], "y": {"z": None}}),
         ("a.json", '{"v": 1, "data": [{"x": 1}, {"x": 2}]}', "json", {"field": "data"}, {"x": 1}),
+        (
+            "dump.xml",
+            "<mediawiki><siteinfo><base>https://example.org/wiki/Main</base></siteinfo><page><title>A</title><ns>0</ns>"
+            "<id>1</id><revision><text>[[B]]</text></revision></page></mediawiki>",
+            "mediawiki",
+            None,
+            {"id": "1", "url": "https://example.org/wiki/A", "title": "A", "text": "B"},
+        ),
         (
             "a.txt",
             "Ann B\nran O\n\nBob B\nsat O\ndown O\n",
@@ -156,6 +166,11 @@ def test_labels_only_where_evident(run):
         "tags": List(ClassLabel(names=["x", "y"])),
     }
     assert [row["label"] for row in loaded()["train"]] == [row["label"] for row in rows]
+
+
+def test_spellings_of_one_label_do_not_become_classes(run):
+    run("new", "toy", *write({"a.csv": REVIEWS + "nice,POS\nbad,neg\n"}))
+    assert body()["features"]["label"] == "string"
 
 
 def test_translations(run):
@@ -196,7 +211,7 @@ def test_a_folder_s_name_does_not_merge_splits(run, mirror):
 def test_real_idx_files(run, mirror):
     run("new", "toy", next(mirror.rglob("t10k-images*")).parent)
     ours, theirs = (load_dataset(name, split="test") for name in ("toy.yaml", "oracle_mnist"))
-    assert ours["label"] == theirs["label"]
+    assert (ours["label"], ours.features["label"].num_classes) == (theirs["label"], 10)
 
 
 @pytest.mark.parametrize("packed", [False, True])

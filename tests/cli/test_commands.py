@@ -1,8 +1,10 @@
 import datetime
 import json
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -38,6 +40,16 @@ def test_help_names_every_command():
     for name in COMMANDS:
         assert f"\n  {name} " in listing
         assert f"loadstone {name}" in run(name, "-h").stdout
+
+
+def test_the_manual_has_every_command_and_option():
+    manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text("utf-8")
+    for name in COMMANDS:
+        command = main.get_command(None, name)
+        assert f"`{name} " in manual
+        for each in [command, *getattr(command, "commands", {}).values()]:
+            options = [param.opts for param in each.params if param.param_type_name == "option"]
+            assert [names for names in options if not re.search(rf"[` ]({'|'.join(names)})[` ]", manual)] == []
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["list"]])
@@ -143,6 +155,7 @@ def test_validate_then_lock(tmp_path):
         (["show", "dmeo"], 1, "Did you mean 'demo'"),
         (["show", "demo", "-s", "tset"], 1, "Did you mean 'test'"),
         (["info", "xquad", "arr"], 1, "Did you mean 'ar'"),
+        (["info", "owner/repo", "--croissant"], 2, "describes a spec"),
         (["prepare", "banking77"], 1, "LOADSTONE_OFFLINE is set"),
         (["prepare", "toy.yaml"], 1, "First ask. Then wait."),
         (["validate", "gone.yaml"], 1, "no spec 'gone.yaml'"),

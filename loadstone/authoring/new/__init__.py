@@ -32,6 +32,7 @@ _HEADER_OPTIONS = {"header", "names", "column_names"}
 
 class Draft(NamedTuple):
     path: str
+    builder: str
     rows: dict[str, int]
     left_out: list[str]
     """The files that were found and that the spec does not read."""
@@ -72,7 +73,7 @@ def new_spec(
         open(SCHEMA_PATH, "rb") as ours,
     ):
         shutil.copyfileobj(ours, copy)
-    return Draft(path, {split: len(view) for split, view in views.items()}, sources.left_out)
+    return Draft(path, sources.builder, {split: len(view) for split, view in views.items()}, sources.left_out)
 
 
 def _refuse_mistakes(name: str, folder: str, locations: list[str]) -> None:

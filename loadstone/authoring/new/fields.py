@@ -1,6 +1,7 @@
 """From built rows to a spec's `features`, and to the options that the rows show to be missing."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from typing import Any
 
@@ -17,6 +18,7 @@ MOST_UNNAMED_LABELS = 30
 """Where only its position says that a column holds classes."""
 
 _LABEL = re.compile(r"(.*[_ ])?(labels?|class|category|target|sentiment|species|topic|intent|tags?)", re.IGNORECASE)
+_LABEL_TYPE = re.compile(r"string|u?int\d+")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?(\.\d+)?")
 
 
@@ -31,7 +33,7 @@ def written_features(views: Collection[View], last_may_be_label: bool) -> dict[s
         if _LABEL.fullmatch(name) or (last_may_be_label and name == list(features)[-1]):
             most = MOST_UNNAMED_LABELS if last_may_be_label else MOST_LABELS
             is_list = written[name] == {"list": "string"}
-            if (is_list or written[name] in ("string", "int64")) and (
+            if (is_list or _LABEL_TYPE.fullmatch(str(written[name]))) and (
                 names := _label_names(views, name, is_list, most)
             ):
                 written[name] = {"list": {"label": names}} if is_list else {"label": names}
@@ -100,5 +102,8 @@ def _label_names(views: Collection[View], column: str, is_list: bool, most: int)
             if len(values) > most or (is_text(array.type) and "" in values):
                 return None
     names = sorted(values)
+    # `pos` and `POS` would become two classes.
+    if len({unicodedata.normalize("NFKC", str(name)).casefold().strip(" .") for name in names}) < len(names):
+        return None
     is_indices = names == list(range(len(names))) or not all(isinstance(name, int) for name in names)
     return names if is_indices and 2 <= len(names) <= count / 2 else None

@@ -1,21 +1,25 @@
 """What the first bytes of a file say about its builder and options."""
 
 import re
+from codecs import BOM_BE, BOM_LE
+from collections.abc import Callable
 from io import BytesIO
-from typing import Any
+from typing import Any, BinaryIO
 
+from loadstone.builders.blocks import open_utf8
 from loadstone.builders.csv.layout import SAMPLE_BYTES, find_dialect
 from loadstone.errors import DataError
 from loadstone.fetch.fetcher import Fetcher
 from loadstone.fetch.file import File
 from loadstone.plan import Input, redact
+from loadstone.registry import discovery
 from loadstone.registry.listing import Entry
 from loadstone.registry.packed import inputs_of
 
 _SIGNATURES = {
     rb"PAR1": "parquet",
     rb"ARROW1|\xff\xff\xff\xff": "arrow",
-    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': "json",
+    rb'\s*(\[\s*)?\{\s*"': "json",
     rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x06]": "idx",
     rb"(<\?xml[^>]*>\s*)?<mediawiki\b": "mediawiki",
     rb"(#.*\n)*1(-\d+)?(\t[^\t\n]*){9}\n": "conllu",
@@ -27,21 +31,23 @@ def holds_files(entry: Entry, fetcher: Fetcher) -> bool:
     return next(fetcher.files([Input(entry.resource)])).name != redact(entry.resource.location)
 
 
-def head_of(entry: Entry, fetcher: Fetcher) -> bytes:
+def head_of(entry: Entry, fetcher: Fetcher, opened: Callable[[File], BinaryIO] = open_utf8) -> bytes:
     for file in fetcher.files(list(inputs_of([entry]))):
-        with file.open() as stream:
+        with opened(file) as stream:
             return stream.read(SAMPLE_BYTES)
     return b""
 
 
 def format_by_content(entry: Entry, fetcher: Fetcher) -> str:
-    head = head_of(entry, fetcher)
-    if found := next((builder for signature, builder in _SIGNATURES.items() if re.match(signature, head)), None):
+    raw = head_of(entry, fetcher, lambda file: file.open())
+    if found := _by_signature(raw):
+        return found
+    if b"\0" in raw and not (raw.startswith((BOM_LE, BOM_BE)) or discovery.format_of(entry.name)):
+        raise DataError(f"Cannot tell the format of {entry.name}. Name a builder, or a script, with --builder.")
+    if found := _by_signature(head := head_of(entry, fetcher)):
         return found
     if re.match(rb"(?i)\s*<(!doctype html|html[\s>])", head):
         raise DataError(f"{entry.name} is a web page. Give the address of the data file itself.")
-    if b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise DataError(f"Cannot tell the format of {entry.name}. Name a builder, or a script, with --builder.")
     lines = head.splitlines()[: -1 if len(head) == SAMPLE_BYTES else None]
     filled = [line for line in lines if line.strip()]
     widths = {len(line.split()) for line in filled}
@@ -57,8 +63,12 @@ def conll_options(head: bytes) -> dict[str, Any]:
 
 def csv_options(head: bytes, entry: Entry) -> dict[str, Any]:
     """The builder would find the separator too, but other readers of the spec need it spelt out."""
-    separator = find_dialect(head, {}, _file(entry))[0].separator if b"\0" not in head else ","
+    separator = find_dialect(head, {}, _file(entry))[0].separator
     return {} if separator == "," else {"sep": separator}
+
+
+def _by_signature(head: bytes) -> str | None:
+    return next((builder for signature, builder in _SIGNATURES.items() if re.match(signature, head)), None)
 
 
 def _is_table(head: bytes, entry: Entry) -> bool:
