@@ -339,3 +339,20 @@ def test_a_launched_job_must_say_which_rank_it_is(monkeypatch):
     with pytest.raises(UsageError, match="init_process_group"):
         dataset.loader(1)
     assert units(dataset.loader(1, world_size=1)) == [0, 1]
+
+
+def test_a_batch_keeps_its_attributes_on_another_device():
+    [batch] = Dataset.from_dict({"input_ids": [[1, 2]], "text": ["a"]}).loader(1, rank=1, world_size=2)
+    moved = batch.to("meta")
+    assert (moved["input_ids"].is_meta, batch["input_ids"].is_meta, moved["text"]) == (True, False, ["a"])
+    assert (moved.repeated, moved.indices.tolist(), moved.lengths["input_ids"].tolist()) == (True, [0], [2])
+    assert not hasattr(type(batch)(dict(batch)), "repeated")  # False would have this repeat scored.
+
+
+@pytest.mark.parametrize("values", [[1, 2, 3], [[1], [2, 3], []]])
+def test_a_block_that_lacks_rows_is_never_read_past_its_end(values):
+    dataset = Dataset(pa.table({"n": values}))
+    table = dataset._view.groups[0].table
+    table._batches[0] = table.batch(0).slice(0, 2)
+    with pytest.raises(DataError, match="fewer rows"):
+        list(dataset.loader(3))

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
-from torch.utils.data import DataLoader, Subset, default_collate
+from torch.utils.data import DataLoader, StackDataset, Subset, default_collate
 
 from loadstone import Dataset
 from tests.support.formats import plain
@@ -71,12 +71,27 @@ def test_a_collator_may_change_the_rows_before_the_default_one(dataset, edit, id
     assert batch["id"].tolist() == ids
 
 
-def test_the_rows_of_a_batch_are_a_list_in_every_use(dataset):
-    expected = [plain(dataset[at]) for at in (7, 3)]
-    uses = (list, copy.copy, lambda rows: pickle.loads(pickle.dumps(rows)), lambda rows: rows[:], lambda rows: rows * 1)
-    for use in uses:
-        made = use(dataset.__getitems__([7, 3]))
-        assert (type(made), plain(made)) == (list, expected)
+def test_any_other_collator_gets_a_plain_list_of_dicts(dataset):
+    class Reversed(Subset):
+        def __getitems__(self, indices):
+            return super().__getitems__(indices)[::-1]
+
+    [rows] = DataLoader(dataset, batch_sampler=[[7, 3]], collate_fn=lambda rows: rows)
+    assert [type(rows), *map(type, rows)] == [list, dict, dict]
+    assert plain(rows) == [plain(dataset[at]) for at in (7, 3)]
+    [batch] = DataLoader(Reversed(dataset, range(50)), batch_sampler=[[7, 3]])
+    assert plain(batch) == batch_of([3, 7])
+    [batch] = DataLoader(StackDataset(dataset, range(50)), batch_sampler=[[7, 3]])
+    assert plain(batch) == [batch_of([7, 3]), [7, 3]]
+    [batch] = DataLoader(dataset.with_format("torch", ["id"], output_all_columns=True), batch_sampler=[[7, 3]])
+    assert (batch["id"].tolist(), batch["text"]) == ([7, 3], ["7", "3"])
+
+
+def test_the_default_collator_need_not_stack(dataset, monkeypatch):
+    monkeypatch.delattr(torch, "stack")
+    for each in (dataset, Subset(dataset, range(50))):
+        [batch] = DataLoader(each, batch_sampler=[[7, 3]])
+        assert plain(batch) == batch_of([7, 3])
 
 
 def test_forked_workers_give_each_row_once(dataset):

@@ -96,8 +96,8 @@ class Numbers:
 
     def _place(self, wanted: set[int]) -> bool:
         if blocks := {at: block for at in wanted if (block := self._open(at))}:
-            for block in blocks.values():
-                _check_offsets(block)
+            for at, block in blocks.items():
+                _check(block, self._table.blocks[at].stop - self._table.blocks[at].start)
             self._items.add({at: block.items.reshape(-1) for at, block in blocks.items()})
             if self._layout.ragged:
                 self._offsets.add({at: np.asarray(block.offsets) for at, block in blocks.items()})
@@ -110,9 +110,11 @@ class Numbers:
         return self._blocks[at]
 
 
-def _check_offsets(block: _Block) -> None:
-    """Arrow does not check those of a file, and a wrong one would be an address that is not ours."""
+def _check(block: _Block, rows: int) -> None:
+    """Arrow does not check a file's lengths and offsets, and a wrong one would be an address that is not ours."""
     items, ends = block
+    if (len(items) if ends is None else len(ends) - 1) != rows:
+        raise DataError("A file of this dataset is damaged: it has fewer rows than it should. Make the dataset again.")
     if ends is not None and (ends[0] < 0 or ends[-1] > len(items) or (ends[1:] < ends[:-1]).any()):
         raise DataError("A column of lists is damaged: its offsets lie outside its values. Make the dataset again.")
 

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from loadstone.dataset.formats.arrays import NumpyFormatter, Place, Values, misfit
-from loadstone.dataset.formats.collated import CollatedRows, rows_of
+from loadstone.dataset.formats.collated import for_collator
 from loadstone.dataset.formats.runs import Array, Layout
 from loadstone.dataset.view import View
 from loadstone.errors import DataError, UsageError, brief
@@ -69,9 +69,7 @@ class TorchFormatter(NumpyFormatter):
         made = {
             name: self.one(values) if isinstance(values, np.ndarray) else values for name, values in columns.items()
         }
-        if all(type(column) is not list or type(column[0]) is str for column in made.values()):
-            return CollatedRows(made, length)
-        return rows_of(made, length)
+        return for_collator(made, length)
 
     def one(self, array: Array) -> Any:
         return self._maker(array)(array)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise, starmap
 from typing import Any
 
@@ -12,7 +12,7 @@ import pyarrow as pa
 from loadstone.dataset.formats.arrays import innermost
 from loadstone.dataset.formats.numbers import Columns
 from loadstone.dataset.formats.runs import Array, Layout, Runs, numbers_of
-from loadstone.dataset.formats.tensors import TorchFormatter
+from loadstone.dataset.formats.tensors import TorchFormatter, torch
 from loadstone.dataset.loader.options import Options
 from loadstone.dataset.table import Indices
 from loadstone.dataset.view import View
@@ -30,12 +30,29 @@ class Batch(dict[str, Any]):
     """The numbers of its rows in the dataset, as an array."""
     lengths: dict[str, Any]
     """For each padded column, an array of how many of each row's items are not padding."""
-    repeated = False
+    repeated: bool
     """Whether it only repeats a row, so that this rank takes as many steps as the others."""
 
     def __init__(self, columns: Any = (), indices: Any = None) -> None:
         super().__init__(columns)
-        self.indices, self.lengths = indices, {}
+        if indices is not None:  # A library that rebuilds a batch, as `type(batch)(columns)`, does not pass these on.
+            self.indices, self.lengths, self.repeated = indices, {}, False
+
+    def to(self, device: Any, non_blocking: bool = False) -> Batch:
+        """The same batch and attributes, with its tensors on `device`."""
+        return self._each_tensor(lambda tensor: tensor.to(device=device, non_blocking=non_blocking))
+
+    def _each_tensor(self, change: Callable[[Any], Any]) -> Batch:
+        def changed(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: changed(field) for name, field in value.items()}
+            if isinstance(value, list):
+                return list(map(changed, value))
+            return change(value) if isinstance(value, torch.Tensor) else value
+
+        batch = Batch(changed(self))
+        vars(batch).update(vars(self))
+        return batch
 
 
 class Collator:

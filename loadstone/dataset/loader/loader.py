@@ -201,8 +201,7 @@ class Loader:
             else:
                 batches = self._make(epoch.order, epoch.offsets, list(map(range, firsts, firsts + sizes)))
             if device is not None:
-                for batch in batches:
-                    batch.update(_pinned(dict(batch)))
+                batches = [batch._each_tensor(_pinned) for batch in batches]
         if starts[-1] >= epoch.size:
             for at in np.flatnonzero(starts >= epoch.size):
                 batches[at].repeated = True
@@ -220,12 +219,8 @@ class Loader:
         return Collator(view, formatter, options).batches
 
 
-def _pinned(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _pinned(field) for name, field in value.items()}
-    if isinstance(value, list):
-        return list(map(_pinned, value))
-    return value.pin_memory() if isinstance(value, torch.Tensor) and value.is_cpu else value
+def _pinned(tensor: Any) -> Any:
+    return tensor.pin_memory() if tensor.is_cpu else tensor
 
 
 def process_group(rank: int | None, world_size: int | None) -> tuple[int, int]:
