@@ -24,6 +24,11 @@ def to_values(column: pa.Array | pa.ChunkedArray, feature: Feature) -> list[Any]
     return to_pylist(column) if decode is None else list(_decoded(column.to_pylist(), decode))
 
 
+def lazy_values(column: pa.ChunkedArray, feature: Feature) -> Iterable[Any]:
+    """As `to_values`, but each is decoded only when it is reached."""
+    return _decoded(to_pylist(column), decoder_of(feature))
+
+
 def to_columns(table: pa.Table, features: Mapping[str, Feature]) -> dict[str, list[Any]]:
     columns = zip(table.column_names, table.columns, strict=True)
     return {name: to_values(column, features[name]) for name, column in columns}

@@ -109,3 +109,8 @@ def test_workers_cannot_settle_on_different_types(tmp_path):
     mixed = stream.map(lambda row: {"x": 0.5 if row["n"] < 5 else 1})
     with pytest.raises(DataError, match=r"column 'x'.*features="):
         list(DataLoader(mixed, None, num_workers=2))
+
+
+def test_streams_add_up_as_torchs_do(tmp_path):
+    stream = stream_of(write_shards(tmp_path, 0, 3))
+    assert through(DataLoader(stream + stream.take(1), 2)) == [0, 1, 2, 0]

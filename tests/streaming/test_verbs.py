@@ -11,7 +11,9 @@ from loadstone import (
     Array2D,
     ClassLabel,
     Dataset,
+    Image,
     IterableDataset,
+    IterableDatasetDict,
     List,
     Value,
     concatenate_datasets,
@@ -24,6 +26,7 @@ from loadstone.dataset.iterable.stream import Share
 from loadstone.errors import DataError, UsageError
 from tests.streaming.conftest import numbers, write_shards
 from tests.support.formats import plain as plainly
+from tests.support.media import picture
 
 
 def counting(start, stop=None, shards=1):
@@ -393,3 +396,47 @@ def test_exports_and_constructors(tmp_path, cache_dir):
     assert endless.num_shards == 2
     for export in (endless.to_dict, endless.to_pandas, endless.to_polars):
         assert list(next(export(3, batched=True))["n"]) == [0, 1, 0]
+
+
+def grow(row):
+    row["ids"].append(7)
+    return {"size": len(row["ids"])}
+
+
+def scribble(row):
+    row["ids"].append(7)  # Without a result, nothing changes.
+
+
+@pytest.mark.parametrize(
+    ("function", "options"),
+    [
+        (lambda row: {"sum": sum(row["ids"]) + len(row["text"])}, {}),
+        (lambda row: {"size": len(row["ids"])}, {}),
+        (lambda row: {**row, "copy": row["ids"]}, {}),
+        (lambda row: {"text": row["text"].upper(), "sum": sum(row["ids"])}, {"remove_columns": "ids"}),
+        (lambda row: {"sum": sum(row["ids"])}, {"features": {"text": "string", "ids": ["float64"], "sum": "int8"}}),
+        (lambda ids: {"last": ids.pop()}, {"input_columns": "ids"}),
+        (lambda batch: {"sum": list(map(sum, batch["ids"]))}, {"batched": True, "batch_size": 7}),
+        (grow, {}),
+        (scribble, {}),
+    ],
+)
+def test_columns_that_a_map_has_read_come_out_as_from_a_dataset(function, options):
+    dataset = Dataset.from_dict({"text": [f"a{n}" for n in range(300)], "ids": [[n % 9, 1] for n in range(300)]})
+    stream, expected = dataset.to_iterable_dataset(2).map(function, **options), list(dataset.map(function, **options))
+    assert repr(list(stream)) == repr(expected)
+    assert list(concatenate_datasets([stream, stream]).skip(5)) == (expected * 2)[5:]
+    assert list(stream.with_format(columns="text")) == [{"text": row["text"]} for row in expected]
+
+
+def test_a_map_of_splits_can_pass_their_names():
+    splits = IterableDatasetDict(a=counting(1), b=counting(1))
+    named = splits.map(lambda row, at, name: {"name": f"{name}{at}"}, with_indices=True, with_split=True)
+    assert [row["name"] for split in named.values() for row in split] == ["a0", "b0"]
+
+
+def test_decoding_can_be_turned_off_and_on():
+    dataset = Dataset.from_dict({"images": [[picture(0)]]}, {"images": List(Image(mode="L"))})
+    raw = dataset.to_iterable_dataset().decode(False)
+    assert list(raw) == [{"images": [{"bytes": picture(0), "path": None}]}]
+    assert next(iter(raw.decode()))["images"][0].mode == "L"

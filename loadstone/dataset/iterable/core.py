@@ -19,7 +19,9 @@ from loadstone.dataset.iterable.keeping import kept
 from loadstone.dataset.iterable.passes import Pass
 from loadstone.dataset.iterable.pieces import Piece
 from loadstone.dataset.iterable.stream import Stream
+from loadstone.dataset.python import lazy_values, zip_rows
 from loadstone.errors import UsageError
+from loadstone.extras import require
 from loadstone.features import Features
 from loadstone.info import DatasetInfo
 from loadstone.splits import NamedSplit
@@ -38,6 +40,9 @@ else:
             """`isinstance` asks this, so a stream is torch's as soon as torch is there, without importing it."""
             base = getattr(sys.modules.get("torch.utils.data"), "IterableDataset", None)
             return _with_base(type(self), base) if base and not issubclass(type(self), base) else type(self)
+
+        def __add__(self, other):
+            return require("torch.utils.data", "torch").ChainDataset([self, other])
 
 
 @cache
@@ -154,7 +159,13 @@ class StreamCore(_TorchBase):
 
         def rows(piece: Piece) -> Iterator[Any]:
             formatter, table = show(piece)
-            return formatter.rows([table])
+            if not piece.converted or self._format.type is not None:
+                return formatter.rows([table])
+            columns = {
+                name: piece.converted.get(name) or lazy_values(table[name], feature)
+                for name, feature in formatter.features.items()
+            }
+            return zip_rows(columns, piece.rows)
 
         return self._begin().rows(rows)
 

@@ -23,8 +23,9 @@ from loadstone.dataset.mapping.apply import Call
 from loadstone.dataset.sampling import random_source, shard_rows
 from loadstone.dataset.view import View
 from loadstone.errors import brief
-from loadstone.features import Features
+from loadstone.features import Feature, Features, List
 from loadstone.features.infer import NULL
+from loadstone.features.media import Media
 from loadstone.info import Card
 
 
@@ -37,6 +38,14 @@ def seed_of(seed: int | None, generator: np.random.Generator | None = None) -> i
 
 def _names(columns: str | Iterable[str] | None) -> tuple[str, ...]:
     return () if columns is None else tuple(listed(columns))
+
+
+def _decoding(feature: Feature, enable: bool) -> Feature:
+    if isinstance(feature, dict):
+        return {name: _decoding(field, enable) for name, field in feature.items()}
+    if isinstance(feature, List):
+        return feature.of(_decoding(feature.feature, enable))
+    return type(feature)(**feature.settings() | {"decode": enable}) if isinstance(feature, Media) else feature
 
 
 class IterableDataset(Converting, Card):
@@ -182,6 +191,10 @@ class IterableDataset(Converting, Card):
     def cast_column(self, column: str, feature: Any) -> Self:
         """With another type for one column."""
         return self._each("cast_column", column, feature)
+
+    def decode(self, enable: bool = True) -> Self:
+        """With images and sounds decoded, or else as dicts of `bytes` and `path`, at any depth."""
+        return self.cast({name: _decoding(feature, enable) for name, feature in self.features.items()})
 
     def align_labels_with_mapping(self, label2id: Mapping[str, int], label_column: str) -> Self:
         """With the ids that a model's `label2id` has for a column's labels."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
@@ -30,6 +30,8 @@ class Piece(NamedTuple):
     features: Features
     state: Any = None
     skip: int = 0
+    converted: Mapping[str, list[Any]] = {}
+    """The columns that a function has seen as Python values, and left as they were. They need no second conversion."""
 
     @classmethod
     def of(cls, view: View, state: Any = None) -> Piece:
@@ -49,7 +51,7 @@ class Piece(NamedTuple):
 
     def at(self, state: Any) -> Piece:
         """The same rows, as those that another stream gives from its `state`."""
-        return Piece(self.table, self.features, state)
+        return Piece(self.table, self.features, state, 0, self.converted)
 
     def cut(self, start: int, stop: int | None = None) -> Piece:
         stop = self.rows if stop is None else min(stop, self.rows)
@@ -66,7 +68,7 @@ class Piece(NamedTuple):
     def conformed(self, features: Features) -> Piece:
         if features is self.features or list(features.items()) == list(self.features.items()):
             return self
-        return self._replace(table=conformed(self.view, features, None).read(), features=features)
+        return Piece(conformed(self.view, features, None).read(), features, *self.position)
 
     def next_size(self, size: int, budget: int = READ_BYTES) -> int:
         """How many rows to work on after `size` gave these: few at first, for a quick head, then `budget` bytes."""
@@ -85,7 +87,7 @@ def joined(pieces: Sequence[Piece]) -> Piece:
     batches = (batch for piece in pieces for batch in piece.table.to_batches())
     # Files of one type may still differ in which fields are marked as never null.
     alike = [batch if batch.schema.equals(schema) else pa.record_batch(batch.columns, schema) for batch in batches]
-    return pieces[0]._replace(table=pa.Table.from_batches(alike, schema))
+    return Piece(pa.Table.from_batches(alike, schema), pieces[0].features, *first.position)
 
 
 def after(count: int, pieces: Iterable[Piece]) -> Iterator[Piece]:

@@ -21,8 +21,10 @@ from loadstone.dataset.reshaping import batched
 from loadstone.dataset.view import READ_BYTES, View
 from loadstone.features import Features, List
 
-# Few enough Python objects that most are freed before the garbage collector looks at them.
-ROW_WISE_BYTES = 256 << 10
+# Of the rows that a function gets one by one: few enough for the processor's cache and, where they hold lists or dicts,
+# to be freed before the garbage collector looks at them.
+FLAT_BYTES = 1 << 20
+NESTED_BYTES = 256 << 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,14 +90,21 @@ class _Calling(_InBatches):
     def _results(self, state: Any, reading: Reading) -> Iterator[Piece]:
         position, first = state or (START, 0)
         cursor, size = self.upstream.cursor(position, reading), FIRST_ROWS
-        budget = READ_BYTES if self.run > 1 else ROW_WISE_BYTES
         while piece := cursor.take(max(1, min(size, cursor.available()) // self.run) * self.run):
             if self.drop_last and not (piece := piece.cut(0, piece.rows - piece.rows % self.run)).rows:
                 return
             column_names([*self.call.remove_columns, *(self.call.input_columns or ())], piece.features)
             result = self._apply(piece, first)
             yield result.at((piece.position, first))
-            first, size = first + piece.rows, min(each.next_size(piece.rows, budget) for each in (piece, result))
+            first, size = (
+                first + piece.rows,
+                min(each.next_size(piece.rows, self._budget(each)) for each in (piece, result)),
+            )
+
+    def _budget(self, piece: Piece) -> int:
+        if self.run > 1:
+            return READ_BYTES
+        return NESTED_BYTES if any(kind.num_fields for kind in piece.table.schema.types) else FLAT_BYTES
 
 
 class Mapped(_Calling):
@@ -116,7 +125,8 @@ class Mapped(_Calling):
         return replace(self, upstream=self.upstream.chosen(choose))
 
     def _apply(self, piece: Piece, first: int) -> Piece:
-        return Piece(*map_table(self.call, piece.table, piece.features, first))
+        table, features, converted = map_table(self.call, piece.table, piece.features, first)
+        return Piece(table, features, converted=converted)
 
     def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
         place, saved = state or (None, None)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -19,15 +21,26 @@ Mask = np.ndarray[tuple[int, ...], np.dtype[np.bool_]]
 
 def map_table(
     call: Call, table: pa.Table, features: Features, first_index: int = 0, rank: int | None = None
-) -> tuple[pa.Table, Features]:
-    """The result for a table, and its types. The table may hold many batches: only its last may be short."""
-    produced = produce(call, _input(table, features, first_index), rank)
+) -> tuple[pa.Table, Features, dict[str, list[Any]]]:
+    """The result for a table, its types, and those of its columns that are at hand as Python values.
+
+    The table may hold many batches: only its last may be short.
+    """
+    called = call_on(call, _input(table, features, first_index), rank, watch=True)
+    produced = merge(call, called)
+    called.cells.release()
     result = settle(call, features, [outline(call, features, produced)]).features
 
     def read(name: str) -> pa.ChunkedArray | None:
         return table.column(name) if name in features else None
 
-    return conform(produced.names, produced.columns, produced.length, read, result), result
+    cells = called.cells
+    passed = (produced.names or ()) if cells.watch and call.format.type is None and not call.batch_size else ()
+    same = [
+        name for name in passed if name in cells and name not in produced.columns and result[name] == features[name]
+    ]
+    converted = {name: cells[name] for name in same}
+    return conform(produced.names, produced.columns, produced.length, read, result), result, converted
 
 
 def filter_table(
