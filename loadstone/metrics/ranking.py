@@ -19,6 +19,11 @@ def roc_auc(
     multi_class: str = "raise",
     labels: Any = None,
 ) -> Result:
+    is_binary = rows.references.ndim == rows.predictions.ndim == 1 and np.ptp(rows.references) == 1
+    if is_binary and average == "macro" and max_fpr is None:
+        # What roc_auc_score does, without its checks of the classes, which take half of its time.
+        fpr, tpr, _ = _call("roc_curve", rows, pos_label=rows.references.max(), drop_intermediate=False)
+        return {"roc_auc": library(SKLEARN).auc(fpr, tpr)}
     score = _call("roc_auc_score", rows, average=average, max_fpr=max_fpr, multi_class=multi_class, labels=labels)
     return {"roc_auc": score}
 

@@ -156,8 +156,9 @@ def test_curves(rng, weights, name, keys):
     assert_same(ours(name, None, scores, references, weights), dict(zip(keys, expected, strict=True)))
 
 
-def test_scores_of_classes_other_than_0_and_1(rng):
-    scores, references = rng.random(ROWS), rng.choice([1, 2], ROWS)
+@pytest.mark.parametrize("classes", [[1, 2], [-1, 0], [-1, 1], [0, 5]])
+def test_scores_of_classes_other_than_0_and_1(rng, classes):
+    scores, references = rng.random(ROWS).round(1), rng.choice(classes, ROWS)
     assert_same(ours("roc_auc", None, scores, references), {"roc_auc": sk.roc_auc_score(references, scores)})
 
 
