@@ -52,20 +52,21 @@ def examine(cache: Cache, resources: Sequence[Resource]) -> list[Seen]:
     """Identify local files, and verify those that have a digest."""
     stamps = {resource: stamp_of(resource.location) for resource in resources}
     seen: dict[Resource, Seen] = {}
-    changed = []
-    for key, group in _records(stamps).items():
-        for resource, entry in zip(group, cache.read(SHELF, key) or (), strict=False):
-            if entry[2] and entry[0] == stamps[resource]:
-                seen[resource] = Seen(*entry)
-        if any(resource not in seen for resource in group):
-            changed.append((key, group))
 
-    def refresh(job: tuple[str, list[Resource]]) -> None:
-        key, group = job
+    def recall(group: list[Resource]) -> bool:
+        seen.update((each, known) for each, known in _recorded(cache, group, stamps).items() if known.settled)
+        return all(resource in seen for resource in group)
+
+    def refresh(group: list[Resource]) -> None:
         seen.update({resource: _look(resource, stamps[resource]) for resource in group if resource not in seen})
-        cache.remember(SHELF, key, [seen[resource] for resource in group])
+        cache.remember(SHELF, _key(group), [seen[resource] for resource in group])
 
-    list(ordered_map(refresh, changed))
+    # One more record lists all the files of a call, so that the next one reads no other.
+    if stamps and not recall(list(stamps)):
+        groups = _groups(stamps)
+        list(ordered_map(refresh, [group for group in groups if not recall(group)]))
+        if len(groups) > 1:
+            refresh(list(stamps))
     for resource in resources:
         if resource.digest:
             check_digest(resource.location, Identity(resource.digest, resource.size), seen[resource].identity)
@@ -73,15 +74,29 @@ def examine(cache: Cache, resources: Sequence[Resource]) -> list[Seen]:
 
 
 def were_examined(cache: Cache, resources: Sequence[Resource]) -> bool:
-    return all(cache.read(SHELF, key) for key in _records({each: stamp_of(each.location) for each in resources}))
+    stamps = {resource: stamp_of(resource.location) for resource in resources}
+
+    def is_known(group: list[Resource]) -> bool:
+        return len(_recorded(cache, group, stamps)) == len(group)
+
+    return is_known(list(stamps)) or all(map(is_known, _groups(stamps)))
 
 
-def _records(stamps: dict[Resource, list[int]]) -> dict[str, list[Resource]]:
-    """The files of each record, by its key."""
+def _groups(stamps: dict[Resource, list[int]]) -> list[list[Resource]]:
+    """The files that share a record."""
     large = [[resource] for resource, stamp in stamps.items() if stamp[0] >= LARGE_BYTES]
     small = [resource for resource, stamp in stamps.items() if stamp[0] < LARGE_BYTES]
-    groups = filter(None, [small, *large])
-    return {key_of([(resource.location, _algorithm(resource)) for resource in group]): group for group in groups}
+    return [small, *large] if small else large
+
+
+def _key(group: list[Resource]) -> str:
+    return key_of([(resource.location, _algorithm(resource)) for resource in group])
+
+
+def _recorded(cache: Cache, group: list[Resource], stamps: dict[Resource, list[int]]) -> dict[Resource, Seen]:
+    """What the group's record says of those files that still have the same stamp."""
+    entries = zip(group, cache.read(SHELF, _key(group)) or (), strict=False)
+    return {resource: Seen(*entry) for resource, entry in entries if entry[0] == stamps[resource]}
 
 
 def check_unchanged(resource: Resource, seen: Seen) -> Seen:

@@ -1,10 +1,12 @@
 """Download and hash inputs on an executor's workers, so that their bytes never pass through the driver."""
 
 import os
+import platform
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from urllib.parse import urlsplit
 
+from loadstone.errors import NotFoundError
 from loadstone.fetch import downloads, local
 from loadstone.fetch.fetcher import Fetcher, Identity, Note
 from loadstone.plan import Resource, is_url, redact
@@ -15,7 +17,9 @@ from loadstone.tasks import Runner
 
 def hash_on(runner: Runner, fetcher: Fetcher, resources: Iterable[Resource]) -> None:
     """Identify the large local files that were never met before."""
-    on_disk = (each for each in resources if not is_url(each.location) and not each.anonymous)
+    on_disk = [each for each in resources if not is_url(each.location) and not each.anonymous]
+    if fetcher.can_identify_quickly(on_disk):
+        return
     large = (each for each in on_disk if local.stamp_of(each.location)[0] >= local.LARGE_BYTES)
     _fetch(runner, fetcher, [each for each in large if not fetcher.can_identify_quickly([each])], "Hashing")
 
@@ -41,6 +45,16 @@ def learn(fetcher: Fetcher, resources: Sequence[Resource], notes: Sequence[Note]
     hold(fetcher.cache, (f"{downloads.SHELF}/{os.path.basename(fetched.path)}" for _, _, fetched in notes if fetched))
 
 
+def check_visible(resources: Iterable[Resource]) -> None:
+    """Run by a worker, for inputs that the driver has found."""
+    for location in (resource.location for resource in resources):
+        if not is_url(location) and not os.path.exists(location):
+            raise NotFoundError(
+                f"A worker on {platform.node()} cannot see {location}. Every worker needs the input files at the same "
+                "paths as the driver: put them on shared storage, or give their URLs."
+            )
+
+
 def _web_host(resource: Resource) -> str | None:
     url = urlsplit(resource.location)
     return url.hostname if url.scheme in ("http", "https") else None
@@ -61,5 +75,6 @@ def _fetch(runner: Runner, fetcher: Fetcher, resources: list[Resource], label: s
 
 def _fetched(task: tuple[Resource, Fetcher]) -> list[Note]:
     resource, fetcher = task
+    check_visible([resource])
     fetcher.fetch([resource])
     return fetcher.notes([resource])

@@ -62,6 +62,10 @@ class Preparer:
         builders = [builder_class(self.plan.builder)(source.options) for source in self.plan.sources.values()]
         return all(builder.uniform or builder.known_features() for builder in builders)
 
+    @property
+    def parallel(self) -> bool:
+        return self._runner.parallel
+
     def prepare(self, wanted: Mapping[str, Iterable[int]]) -> dict[str, Prepared]:
         """At least these parts of these sources."""
         keys = self._keys(wanted)
@@ -80,12 +84,10 @@ class Preparer:
                     commit(self.fetcher.cache, source_keys[name], entry, optional=True)
         return {name: self._checked(name, _prepared(entry)) for name, entry in entries.items() if entry}
 
-    def count(self, source: str, part: int) -> int:
-        """A part's rows, for which it is built unless the lock knows."""
-        if (rows := self.plan.sources[source].parts[part].rows) is not None:
-            return rows
-        keys = {(source, at): key for at, key in self._keys({source: [part]})[source].items()}
-        return self._settler.own(keys)[source, part].rows
+    def count(self, source: str, parts: Iterable[int]) -> dict[int, int]:
+        """The rows of at least these parts, which are built for that."""
+        keys = {(source, at): key for at, key in self._keys({source: parts})[source].items()}
+        return {at: entry.rows for (_, at), entry in self._settler.own(keys).items()}
 
     def _keys(self, wanted: Mapping[str, Iterable[int]]) -> dict[str, dict[int, str]]:
         needed: dict[str, Sequence[int]] = {}
@@ -140,10 +142,10 @@ class Preparer:
         from loadstone.prepare.settling import Settler
         from loadstone.tasks import Runner
 
-        plan, runner, durable = self.plan, self._runner, self._executor is not None
+        plan, runner, on_executor = self.plan, self._runner, self._executor is not None
         bare = {name: source._replace(parts=()) for name, source in plan.sources.items()}
         build = PartBuilder(
-            plan.builder, self._builder, bare, self._about, self._rebuild, durable, sections.SECTION_BYTES
+            plan.builder, self._builder, bare, self._about, self._rebuild, on_executor, sections.SECTION_BYTES
         )
         if self._executor is None and builder_class(plan.builder).heavy:
             build, runner = (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from loadstone.builders.base import Chunk
 from loadstone.builders.lookup import builder_class, builder_identity
@@ -12,6 +12,7 @@ from loadstone.features import Features
 from loadstone.features.infer import observe, settled, unify, widens_exactly
 from loadstone.fetch.fetcher import Fetcher, Note
 from loadstone.plan import Input, Resource, Source, redact
+from loadstone.prepare.acquiring import check_visible
 from loadstone.prepare.joining import joined
 from loadstone.prepare.reading import PartReader
 from loadstone.prepare.sections import can_cut, narrowed, sections_of
@@ -45,6 +46,9 @@ class Task(NamedTuple):
         return redact(self.inputs[0].resource.location) + more
 
 
+Work: TypeAlias = tuple[Task, Fetcher]
+
+
 class Cut(NamedTuple):
     """The answer to a task that is too large for one worker."""
 
@@ -62,49 +66,67 @@ class PartBuilder(NamedTuple):
     sources: Mapping[str, Source]
     about: Mapping[str, Any]
     rebuild: bool
-    durable: bool
+    on_executor: bool
+    """Whether tasks may run on other machines, so that what they write must be flushed."""
     section_bytes: int
     helpers: Runner | None = None
     """The processes among which a heavy builder spreads each part."""
 
-    def __call__(self, work: tuple[Task, Fetcher], on_rows: Callable[[int], None] = lambda _: None) -> Entry | Cut:
+    def __call__(self, work: Work, on_rows: Callable[[int], None] = lambda _: None) -> Entry | Cut:
         task, fetcher = work
-        if sections := self._sections(task, fetcher):
-            fetcher.check_unchanged(task.resources)
-            return Cut(sections, fetcher.notes(task.resources))
+        if cut := self._cut(task, fetcher):
+            return cut
         return open_or_build(fetcher.cache, task.key, lambda: self._build(task, fetcher, on_rows), self.rebuild)
+
+    def count_rows(self, work: Work) -> int | Cut:
+        """The number of rows that a task would write."""
+        task, fetcher = work
+        if cut := self._cut(task, fetcher):
+            return cut
+        reader = PartReader(builder_class(self.builder), self.sources[task.source], task.features)
+        rows = sum(chunk.table.num_rows for chunk in reader.chunks(narrowed(fetcher.files(task.inputs), task.section)))
+        self._check_unchanged(task, fetcher)
+        return rows
 
     def entry(self, task: Task, features: Features, files: Sequence[ArrowFile]) -> Entry:
         about = {"kind": "part", **self.about, "source": task.source, "part": task.part, "origin": task.describe()}
         return Entry(features, files, about)
 
-    def _sections(self, task: Task, fetcher: Fetcher) -> Sequence[range]:
+    def _cut(self, task: Task, fetcher: Fetcher) -> Cut | None:
+        if self.on_executor:
+            check_visible(task.resources)
         kind = builder_class(self.builder)
         if task.section is not None or task.narrower or not can_cut(kind, task.inputs):
-            return []
+            return None
         builder, [(path, _)] = kind(self.sources[task.source].options), fetcher.fetch(task.resources)
-        return sections_of(builder, path, lambda: fetcher.files(task.inputs), self.section_bytes)
+        if not (sections := sections_of(builder, path, lambda: fetcher.files(task.inputs), self.section_bytes)):
+            return None
+        fetcher.check_unchanged(task.resources)
+        return Cut(sections, fetcher.notes(task.resources))
 
     def _build(self, task: Task, fetcher: Fetcher, on_rows: Callable[[int], None]) -> Entry:
         if task.narrower and task.features:
             features, files = task.features, self._cast(fetcher.cache, task.key, task.narrower, task.features)
         else:
             features, files = self._read(task, fetcher, on_rows)
+        self._check_unchanged(task, fetcher)
+        return self.entry(task, features, files)
+
+    def _check_unchanged(self, task: Task, fetcher: Fetcher) -> None:
         fetcher.check_unchanged(task.resources)
         if builder_identity(self.builder) != self.identity:
             raise SpecError(f"The builder {self.builder} changed while it was running. Load the dataset again.")
-        return self.entry(task, features, files)
 
     def _cast(self, cache: Cache, key: str, entry: Entry, features: Features) -> list[ArrowFile]:
         files = entry.mapped(cache)
-        with Writer(cache, key, self.durable) as writer:
+        with Writer(cache, key, self.on_executor) as writer:
             return writer.convert((file.batch(at) for file in files for at in range(len(file.batch_rows))), features)
 
     def _read(self, task: Task, fetcher: Fetcher, on_rows: Callable[[int], None]) -> tuple[Features, list[ArrowFile]]:
         reader = PartReader(builder_class(self.builder), self.sources[task.source], task.features)
         files = narrowed(fetcher.files(task.inputs), task.section)
         chunks = joined(_counted(reader.chunks(files, task.first_row), on_rows))
-        with spreading(reader.builder, self.helpers), Writer(fetcher.cache, task.key, self.durable) as writer:
+        with spreading(reader.builder, self.helpers), Writer(fetcher.cache, task.key, self.on_executor) as writer:
             if task.features is not None:
                 for chunk in chunks:
                     writer.write(reader.convert(chunk, task.features), task.features)

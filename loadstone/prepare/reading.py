@@ -26,8 +26,9 @@ class PartReader:
 
     def chunks(self, files: Iterable[File], first_row: int = 0) -> Iterator[Chunk]:
         """The rows after the spec's column rules, still in the types that the builder gave them."""
-        chunks = self.builder.read(files)
-        return chunks if self._rules == ColumnRules() else apply_rules(chunks, self._rules, first_row)
+        if self._rules == ColumnRules():
+            return self.builder.read(files)
+        return apply_rules(self.builder, files, self._rules, first_row)
 
     def convert(self, chunk: Chunk, features: Features) -> pa.Table:
         """A chunk with these features. A value that does not fit is reported with its place in the file."""

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loadstone.builders.base import Chunk
+from loadstone.builders.base import Builder, Chunk
 from loadstone.errors import DataError, suggest
 from loadstone.features import Feature, Value
 from loadstone.features.convert import convert_column, match_names
 from loadstone.features.offsets import rebased
+from loadstone.fetch.file import File
 from loadstone.plan import ColumnRules
 
 
@@ -26,11 +28,11 @@ def wanted_in_files(features: Mapping[str, Feature], rules: ColumnRules) -> dict
     return {old_names.get(name, name): feature for name, feature in (compared | dict(features) | texts).items()}
 
 
-def apply_rules(chunks: Iterable[Chunk], rules: ColumnRules, first_row: int) -> Iterator[Chunk]:
+def apply_rules(builder: Builder, files: Iterable[File], rules: ColumnRules, first_row: int) -> Iterator[Chunk]:
     unseen = {old for old, _ in rules.rename} | {name for name, _ in rules.where}
     found: dict[str, None] = {}
     chunk = None
-    for chunk in chunks:
+    for chunk in builder.read(files):
         chunk = _with_texts(_with_captures(chunk, rules.captures), dict(rules.constants))
         found |= dict.fromkeys(chunk.table.column_names)
         chunk = _renamed(chunk, dict(rules.rename))
@@ -46,10 +48,13 @@ def apply_rules(chunks: Iterable[Chunk], rules: ColumnRules, first_row: int) -> 
             table = _with_column(table, rules.row_number, numbers, chunk, at=0)
             first_row += table.num_rows
         yield chunk._replace(table=table)
-    # A column that the first section of a file has may be absent from a later one.
-    if chunk and found and unseen and not (chunk.file.section and chunk.file.section.start):
+    if not (chunk and found and unseen):
+        return
+    if chunk.file.section is None:
         name = min(unseen)
         raise DataError(f"{chunk.file.name} has no column {name!r}, which the spec names. {suggest(name, found)}")
+    if not chunk.file.section.start:  # The column may be in any section. The first one looks for it on behalf of all.
+        deque(apply_rules(builder, [chunk.file._replace(section=None)], rules, 0), maxlen=0)
 
 
 def _with_captures(chunk: Chunk, pattern: str | None) -> Chunk:

@@ -8,8 +8,8 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
-from itertools import chain
-from typing import TypeAlias
+from itertools import accumulate, chain, pairwise
+from typing import TypeAlias, TypeVar
 
 from loadstone.builders.lookup import builder_class
 from loadstone.errors import DataError
@@ -18,7 +18,7 @@ from loadstone.features.infer import settled, unify, widens_exactly
 from loadstone.fetch.fetcher import Fetcher
 from loadstone.plan import Plan, Resource
 from loadstone.prepare.acquiring import learn
-from loadstone.prepare.parts import Cut, PartBuilder, Task
+from loadstone.prepare.parts import Cut, PartBuilder, Task, Work
 from loadstone.progress import Progress
 from loadstone.store.entries import Entry, commit, open_entry
 from loadstone.store.files import hold_files
@@ -26,11 +26,14 @@ from loadstone.store.records import key_of
 from loadstone.tasks import Runner
 from loadstone.threads import ordered_map
 
+R = TypeVar("R")
 PartId: TypeAlias = tuple[str, int]
 Outcomes: TypeAlias = Generator[tuple[Task, Entry | Cut], None, None]
 
 # A builder has threads of its own. A second part fills the gaps at its start and end.
 PARTS_AT_ONCE = 2
+# Counting first reads the files twice, which pays only with more workers than that.
+PASSES_WITH_COUNTING = 2
 
 
 class Settler:
@@ -44,6 +47,7 @@ class Settler:
     ) -> None:
         self._plan, self._fetcher, self._download, self._build, self._runner = plan, fetcher, download, build, runner
         self._done: dict[str, Entry] = {}
+        self._counts: dict[str, int] = {}
 
     def own(self, keys: Mapping[PartId, str]) -> dict[PartId, Entry]:
         """Each part in its declared types, or else in its own."""
@@ -64,18 +68,41 @@ class Settler:
         return self._numbered([tasks])[0]
 
     def _numbered(self, groups: Sequence[Sequence[Task]]) -> list[list[Task]]:
-        """Build these. Where rows are numbered, a task must wait for those before it in its group and source."""
-        waits = {name for name, source in self._plan.sources.items() if source.columns.row_number}
-        self._run(task for task in chain.from_iterable(groups) if task.source not in waits)
-        return [[*self._in_turn(group)] if waits else [*group] for group in groups]
+        """Build these. Where rows are numbered, each task goes on from the one before it in its group."""
+        earlier = [before for group in groups for before, task in pairwise(group) if self._goes_on(before, task)]
+        if earlier and self._runner.workers > PASSES_WITH_COUNTING:
+            self._count(earlier)
+        numbered = [list(accumulate(group, self._after)) for group in groups]
+        self._run(chain.from_iterable(numbered))
+        return numbered
 
-    def _in_turn(self, tasks: Iterable[Task]) -> Iterable[Task]:
-        rows: dict[str, int] = {}
-        for task in tasks:
-            task = task._replace(first_row=rows.get(task.source, task.first_row))
-            self._run([task])
-            rows[task.source] = task.first_row + self._done[task.key].rows
-            yield task
+    def _goes_on(self, before: Task, task: Task) -> bool:
+        is_numbered = self._plan.sources[task.source].columns.row_number
+        return bool(is_numbered and before.source == task.source and not task.narrower)
+
+    def _after(self, before: Task, task: Task) -> Task:
+        return task._replace(first_row=before.first_row + self._rows(before)) if self._goes_on(before, task) else task
+
+    def _rows(self, task: Task) -> int:
+        """A task that was not counted is built to find out."""
+        if task.key in self._counts:
+            return self._counts[task.key]
+        self._run([task])
+        return self._done[task.key].rows
+
+    def _count(self, tasks: Iterable[Task]) -> None:
+        """Read these side by side, writing nothing, so that none has to wait for another to be built."""
+        uncounted, cut = [task for task in self._missing(tasks) if task.key not in self._counts], []
+        with Progress("Counting") as progress, closing(self._on_workers(self._build.count_rows, uncounted)) as outcomes:
+            for task, outcome in outcomes:
+                if isinstance(outcome, Cut):
+                    cut.append((task, self._sections(task, outcome)))
+                else:
+                    self._counts[task.key] = outcome
+                    progress.advance(outcome)
+        if cut:
+            self._count(section for _, sections in cut for section in sections)
+            self._counts |= {task.key: sum(map(self._rows, sections)) for task, sections in cut}
 
     def _unified(self, tasks: Iterable[Task]) -> Features:
         mixed = builder_class(self._plan.builder).mixed
@@ -118,16 +145,19 @@ class Settler:
         divided = {task.key for task, _ in cut}
         whole = [task for task in tasks if task.key not in divided]
         with Progress(f"Preparing {self._plan.info.dataset_name}") as progress:
-            perform = self._on_workers if whole and self._runner.parallel else self._here
+            perform = self._elsewhere if whole and self._runner.parallel else self._here
             with closing(perform(whole, progress)) as outcomes:
                 for task, outcome in outcomes:
                     if isinstance(outcome, Cut):
-                        learn(self._fetcher, task.resources, outcome.notes)
-                        cut.append((task, [_section(task, each) for each in outcome.sections]))
+                        cut.append((task, self._sections(task, outcome)))
                     else:
                         self._done[task.key] = outcome
         if cut:
             self._assemble(cut)
+
+    def _sections(self, task: Task, cut: Cut) -> list[Task]:
+        learn(self._fetcher, task.resources, cut.notes)
+        return [task._replace(key=key_of(task.key, each.start, each.stop), section=each) for each in cut.sections]
 
     def _casts_of(self, task: Task) -> list[Task]:
         """A huge part is cast a file at a time."""
@@ -155,18 +185,19 @@ class Settler:
             self._done[task.key] = entry = self._build.entry(task, own, files)
             commit(self._fetcher.cache, task.key, entry)
 
-    def _work(self, task: Task) -> tuple[Task, Fetcher]:
-        return task, self._fetcher.only(task.resources)
+    def _on_workers(self, job: Callable[[Work], R], tasks: Sequence[Task]) -> Generator[tuple[Task, R], None, None]:
+        works = ((task, self._fetcher.only(task.resources)) for task in tasks)
+        with closing(self._runner.run(job, works, lambda work: work[0].describe())) as results:
+            for at, result in results:
+                yield tasks[at], result
 
-    def _on_workers(self, tasks: Sequence[Task], progress: Progress) -> Outcomes:
-        with closing(
-            self._runner.run(self._build.__call__, map(self._work, tasks), lambda w: w[0].describe())
-        ) as results:
-            for at, outcome in results:
+    def _elsewhere(self, tasks: Sequence[Task], progress: Progress) -> Outcomes:
+        with closing(self._on_workers(self._build.__call__, tasks)) as outcomes:
+            for task, outcome in outcomes:
                 if isinstance(outcome, Entry):
                     hold_files(outcome.mapped(self._fetcher.cache))  # The worker's lease ends with it.
                     progress.advance(outcome.rows)
-                yield tasks[at], outcome
+                yield task, outcome
 
     def _here(self, tasks: Sequence[Task], progress: Progress) -> Outcomes:
         stop = threading.Event()
@@ -180,7 +211,3 @@ class Settler:
             return task, self._build((task, self._fetcher), on_rows)
 
         yield from map(perform, tasks) if self._build.helpers else ordered_map(perform, tasks, PARTS_AT_ONCE, stop)
-
-
-def _section(task: Task, section: range) -> Task:
-    return task._replace(key=key_of(task.key, section.start, section.stop), section=section)

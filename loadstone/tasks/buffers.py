@@ -1,14 +1,22 @@
 """The large arrays in a pickled job, such as a dataset held in memory. All workers map one copy of them."""
 
 import mmap
+import os
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import IO
 
 import pyarrow as pa
 
 LARGE_BYTES = 1 << 16
 ALIGNMENT = 64
+
+
+def create_private(path: str) -> IO[bytes]:
+    """A job may hold secrets, such as the variables that a function reads, and others may share the cache."""
+    return open(path, "wb", opener=partial(os.open, mode=0o600))
 
 
 @contextmanager
@@ -27,9 +35,9 @@ def storing_buffers(path: str) -> Iterator[Callable[[pickle.PickleBuffer], bool]
         spans.append(known[place][0])
         return False
 
-    with open(path, "wb") as file:
+    with create_private(path) as file:
         yield store
-    with open(f"{path}.spans", "wb") as listing:
+    with create_private(f"{path}.spans") as listing:
         pickle.dump(spans, listing)
 
 

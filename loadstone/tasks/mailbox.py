@@ -9,7 +9,6 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Any, NamedTuple
 
 from loadstone.errors import CacheError, LoadstoneError, WorkerError
@@ -56,10 +55,10 @@ class Mailbox(NamedTuple):
 
     def post(self, job: Job) -> None:
         """Leave the job for workers that share no memory with the driver."""
+        from loadstone.tasks.buffers import create_private
         from loadstone.tasks.shipping import dump
 
-        # A job may hold secrets, such as the variables that a function reads, and others may share the cache.
-        with open(self._path("job"), "wb", opener=partial(os.open, mode=0o600)) as file:
+        with create_private(self._path("job")) as file:
             dump(job, file, self._path("buffers"))
 
     def collect(self, outcome: Outcome) -> Any:

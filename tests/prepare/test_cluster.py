@@ -4,12 +4,14 @@ import json
 import multiprocessing
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,9 +22,11 @@ from loadstone import load_dataset
 from loadstone.cli.prepare import command
 from loadstone.dataset.export.base import Exporter
 from loadstone.dataset.export.parquet import Parquet
-from loadstone.errors import CacheError, DataError, WorkerError
+from loadstone.errors import CacheError, DataError, NotFoundError, WorkerError
 from loadstone.fetch.transfer import CONNECTIONS_PER_HOST
 from loadstone.prepare import sections
+from loadstone.prepare.build import Preparer
+from loadstone.prepare.parts import PartBuilder
 from loadstone.tasks.mailbox import Mailbox
 from tests.support.server import Fault, Server
 
@@ -101,6 +105,13 @@ def write(path, rows):
     return str(path)
 
 
+def spec_of(folder, names, rules="", builder="json"):
+    (spec := folder / "a.yaml").write_text(
+        f"name: a\nversion: 1.0.0\nbuilder: {builder}\nfiles: {{train: {names}}}\n{rules}"
+    )
+    return spec
+
+
 def keys(cache):
     return sorted(os.listdir(cache / "entries"))
 
@@ -171,25 +182,74 @@ def test_workers_hash_large_inputs(processes, tmp_path, monkeypatch):
     assert len(load_dataset(str(path), split="train", executor=processes)) == 300_000
 
 
-def test_what_travels_does_not_grow_with_the_dataset(processes, tmp_path, cache_dir):
+def test_what_travels_does_not_grow_with_the_dataset(processes, tmp_path, cache_dir, monkeypatch):
     class Measuring:
         _max_workers = 2
 
         def submit(self, *call):
-            sizes.append(len(pickle.dumps(call)))
-            sizes.extend(job.stat().st_size for job in cache_dir.glob("jobs/*/job"))
-            assert not any(job.stat().st_mode & 0o077 for job in cache_dir.glob("jobs/*/job"))
-            return processes.submit(*call)
+            assert not any(job.stat().st_mode & 0o077 for job in cache_dir.glob("jobs/*/[jb]*"))
+            calls.append((call, processes.submit(*call)))
+            return calls[-1][1]
 
+    monkeypatch.setattr(sections, "SECTION_BYTES", 1 << 40)
     largest = []
-    for count in 2, 40:
-        sizes, names = [], [write(tmp_path / f"{count:02}-{at:02}.jsonl", ROWS[:1]) for at in range(count)]
-        (spec := tmp_path / "many.yaml").write_text(
-            f"name: many\nversion: 1.0.0\nbuilder: json\nfiles: {{train: {names}}}"
-        )
-        assert len(load_dataset(spec, split="train", executor=Measuring())) == count
-        largest.append(max(sizes))
-    assert largest[1] < largest[0] + 20 < 3000
+    for count, text in (2, "x"), (20, "x" * 20_000):
+        calls, rows = [], [{"text": text}] * 10
+        names = [write(tmp_path / f"{count:02}-{at:02}.jsonl", rows) for at in range(count)]
+        dataset = load_dataset(spec_of(tmp_path, names), split="train", executor=Measuring())
+        dataset = dataset.map(lambda row: {"loud": row["text"].upper()}, executor=Measuring())
+        dataset.to_parquet(tmp_path / "out.parquet", batch_size=10, executor=Measuring())
+        assert pq.read_table(tmp_path / "out.parquet")["loud"].to_pylist() == [text.upper()] * 10 * count
+        largest.append(max(len(pickle.dumps(call)) for call, _ in calls))
+        assert max(len(pickle.dumps(future.result())) for _, future in calls) < 2500
+    assert largest[1] < largest[0] + 20 < 2500
+
+
+def test_row_numbers_do_not_make_parts_wait_for_each_other(threads, tmp_path, cache_dir, monkeypatch):
+    names = [write(tmp_path / f"{at}.jsonl", rows) for at, rows in enumerate([ROWS[:7], ROWS, [], ROWS[:9], ROWS])]
+    spec = spec_of(tmp_path, names, "columns: {row_number: id, where: {word: [é1, é8, é599]}}")
+    local = load_dataset(spec, split="train", cache_dir=tmp_path / "local")
+    together, read = threading.Barrier(2, timeout=60), PartBuilder._read
+
+    def meeting(self, task, *others):
+        if task.part in (0, 3):
+            together.wait()
+        return read(self, task, *others)
+
+    monkeypatch.setattr(PartBuilder, "_read", meeting)
+    shared = load_dataset(spec, split="train", executor=threads)
+    assert (shared["id"], shared["n"]) == (list(range(9)), [1, 1, 8, 599, 1, 8, 1, 8, 599])
+    assert (shared._fingerprint, keys(cache_dir)) == (local._fingerprint, keys(tmp_path / "local"))
+
+
+def test_row_numbers_go_on_through_sections_that_are_widened(dask, tmp_path):
+    names = [write(tmp_path / "a.jsonl", ROWS), write(tmp_path / "b.jsonl", [*ROWS, {"n": 0.5, "word": None}])]
+    dataset = load_dataset(spec_of(tmp_path, names, "columns: {row_number: id}"), split="train", executor=dask)
+    assert (dataset["id"], dataset["n"]) == (list(range(1201)), [*range(600), *range(600), 0.5])
+
+
+@pytest.mark.parametrize("rules", ["", "columns: {row_number: id}"])
+@pytest.mark.parametrize("on_workers", [False, True])
+def test_a_head_builds_its_parts_in_strides(threads, tmp_path, cache_dir, monkeypatch, rules, on_workers):
+    for at in range(100):
+        (tmp_path / f"{at}.txt").write_text(f"{2 * at}\n{2 * at + 1}\n")
+    spec, strides, count = spec_of(tmp_path, [f"{at}.txt" for at in range(100)], rules, "text"), [], Preparer.count
+    monkeypatch.setattr(Preparer, "count", lambda self, *parts: strides.append(parts[1]) or count(self, *parts))
+    head = load_dataset(spec, split="train[3:159]", executor=threads if on_workers else None)
+    assert head["text"] == list(map(str, range(3, 159)))
+    assert not rules or head["id"] == list(range(3, 159))
+    assert len(list(cache_dir.glob("arrow/*/*.arrow"))) == 80
+    assert len(strides) < (10 if on_workers else 60)
+
+
+@pytest.mark.parametrize("size", [1, 1 << 20], ids=["when read", "when hashed"])
+def test_a_worker_that_cannot_see_an_input(dask, tmp_path, monkeypatch, size):
+    (tmp_path / "a.txt").write_text("x" * size)
+    dask.run(os.chdir, "/")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("loadstone.tasks.shipping.os", SimpleNamespace(**vars(os) | {"getcwd": lambda: "/"}))
+    with pytest.raises(NotFoundError, match=r"A worker on \S+ cannot see /proc/self/cwd/a\.txt"):
+        load_dataset("text", data_files="/proc/self/cwd/a.txt", executor=dask)
 
 
 def test_a_worker_that_cannot_see_the_cache_stops_a_load_before_it_starts(dask, words, tmp_path, monkeypatch):
@@ -231,6 +291,20 @@ def test_a_killed_dask_worker_costs_only_its_tasks(dask, words, tmp_path):
     repeated = readings(tmp_path) - Counter(WORDS)
     assert "w9" in repeated
     assert repeated.total() <= 2
+
+
+def test_a_map_outlives_a_killed_dask_worker(dask, tmp_path):
+    def doubled(batch):
+        with open(tmp_path / "log", "a") as log:
+            log.write(f"{batch['n'][0]}\n")
+        if batch["n"][0] == 300 and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return {"twice": [2 * n for n in batch["n"]]}
+
+    dataset = load_dataset(write(tmp_path / "a.jsonl", ROWS), split="train")
+    assert dataset.map(doubled, batched=True, batch_size=10, executor=dask)["twice"] == list(range(0, 1200, 2))
+    assert readings(tmp_path)["300"] == 2
 
 
 def test_a_process_pool_that_breaks_keeps_the_finished_parts(words, tmp_path):

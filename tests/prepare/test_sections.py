@@ -166,6 +166,16 @@ def test_a_download_is_cut_and_its_rules_hold_across_sections(tmp_path, read):
     assert None not in read
 
 
+def test_a_column_that_a_rule_names_may_be_in_any_section(tmp_path):
+    write(tmp_path / "a.jsonl", [*ROWS, {"old": "last"}])
+    spec, head = tmp_path / "rules.yaml", "name: rules\nversion: 1.0.0\nbuilder: json\nfiles: {train: a.jsonl}\n"
+    spec.write_text(head + "columns: {rename: {old: new}}")
+    assert load_dataset(spec, split="train")["new"] == [*[None] * 600, "last"]
+    spec.write_text(head + "columns: {rename: {olde: new}}")
+    with pytest.raises(DataError, match=r"no column 'olde'.*'old'"):
+        load_dataset(spec)
+
+
 def test_the_workers_of_a_stream_get_a_section_each(tmp_path):
     stream = load("json", write(tmp_path / "a.jsonl", ROWS), streaming=True)
     assert stream.num_shards > 3
