@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,9 @@ from loadstone.builders.base import Builder, Chunk
 from loadstone.errors import DataError, suggest
 from loadstone.features import Feature, Value
 from loadstone.features.convert import convert_column, match_names
+from loadstone.features.misfit import Misfit
 from loadstone.features.offsets import rebased
+from loadstone.features.schema import feature_of
 from loadstone.fetch.file import File
 from loadstone.plan import ColumnRules
 
@@ -123,12 +126,21 @@ def _without_texts(chunk: Chunk, names: Sequence[str]) -> tuple[Chunk, list[pa.C
     return chunk._replace(table=table.drop_columns(list(found.values()))), texts
 
 
-def _where(chunk: Chunk, name: str, values: Iterable[str]) -> Chunk:
+def _respelt(values: Iterable[str], kind: pa.DataType) -> Iterator[str]:
+    """A file's `True` or `2.50` may be a bool or a number by now, whose text is `true` or `2.5`."""
+    for value in values if pa.types.is_primitive(kind) or pa.types.is_decimal(kind) else ():
+        with suppress(Misfit):
+            typed = convert_column(pa.chunked_array([[value]]), feature_of(kind))
+            yield from filter(None, convert_column(typed, Value("string")).to_pylist())
+
+
+def _where(chunk: Chunk, name: str, values: Sequence[str]) -> Chunk:
     table, locate = chunk.table, chunk.locate
     if (found := match_names(table.column_names, [name]).get(name)) is None:
         return chunk._replace(table=table.slice(0, 0))
     texts = convert_column(table.column(found), Value("string")).combine_chunks()
-    kept = pc.indices_nonzero(pc.is_in(texts, pa.array(values, pa.string())))
+    spellings = [*values, *_respelt(values, table.column(found).type)]
+    kept = pc.indices_nonzero(pc.is_in(texts, pa.array(spellings, pa.string())))
     return chunk._replace(
         table=rebased(table).take(kept), locate=locate and (lambda row, column: locate(kept[row].as_py(), column))
     )

@@ -66,6 +66,15 @@ def test_a_loaded_label_is_not_shifted_again_by_its_own_features(tmp_path, strea
         assert list(loadstone.load_dataset(spec, split="train", features=features, streaming=streaming)) == rows
 
 
+@pytest.mark.parametrize("features", ["", "features: {n: int8, ok: bool, size: float32, none: string}"])
+@pytest.mark.parametrize(
+    ("where", "kept"), [("ok: True", [1]), ("size: 2.50", [2]), ("n: [2, x]", [2]), ("size: x", []), ("none: x", [])]
+)
+def test_where_matches_a_value_as_the_file_spells_it(load, features, where, kept):
+    body = f"files: {{train: a.csv}}\ncolumns: {{where: {{{where}}}}}\n{features}"
+    assert [row["n"] for row in load(body, a="n,ok,size,none\n1,True,1.0,\n2,False,2.50,\n")] == kept
+
+
 def test_undeclared_columns_are_dropped_only_on_request(load):
     body = "files: {train: a.csv}\nfeatures: {a: int8}\n"
     with pytest.raises(DataError, match="not among the declared"):
