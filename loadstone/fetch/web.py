@@ -112,8 +112,14 @@ def _request(origin: Origin, method: str, headers: dict[str, str], timeout: tupl
 
 def _reply(origin: Origin, response: requests.Response, asked: int) -> Reply:
     def read(count: int) -> bytes:
+        raw: Any = response.raw
         with _explained(origin):
-            return response.raw.read1(count, decode_content=False) or b""
+            # Only what arrives along with the last byte can show that a whole file's length was understated.
+            if response.status_code == 200 and raw.length_remaining:
+                count = min(count, raw.length_remaining - 1) or 1
+                if raw.length_remaining == 1 and raw._original_response.peek()[1:].strip():
+                    raise DownloadError(f"{origin.name}: the server sent more bytes than its Content-Length said.")
+            return raw.read1(count, decode_content=False) or b""
 
     version = _version(response.headers)
     if response.status_code == 200:

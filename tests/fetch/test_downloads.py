@@ -133,8 +133,12 @@ def test_a_length_that_is_too_small_never_gives_a_short_file(fetch, server, data
     server.script("a.bin", Fault(headers={"Content-Length": 1000}))
     assert fetch(Resource(server.url("a.bin"))) == data
     server.always = Fault(headers={"Content-Length": 1000})
-    with pytest.raises(ChecksumError, match="1,000 bytes"):
+    with pytest.raises(DownloadError, match="more bytes than its Content-Length"):
         fetch(locked(server.url("a.bin"), data + b"!"))
+    for length in 1, 1000, len(data) - 20:
+        server.always = Fault(ignore_range=True, headers={"Content-Length": length})
+        with pytest.raises(DownloadError, match="more bytes than its Content-Length"):
+            fetch(Resource(server.url("a.bin"), revalidate=True))
 
 
 def test_a_server_that_refuses_every_range_is_asked_for_the_whole_file(fetch, server, data):
