@@ -39,6 +39,10 @@ class CacheError(LoadstoneError, OSError):
     """The cache cannot be read or written."""
 
 
+class WriteError(LoadstoneError, OSError):
+    """A save or an export cannot be written."""
+
+
 class WorkerError(LoadstoneError, RuntimeError):
     """A worker died, or an executor could not finish a task."""
 

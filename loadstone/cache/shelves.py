@@ -48,7 +48,7 @@ SHELVES = {
     "published": Shelf(Role.PINS),
     "registries": Shelf(Role.COPIES, rf"{KEY}(\.json)?"),
     "drafts": Shelf(Role.WORK, rf"{KEY}(\.\d+)?|export-[0-9a-f]{{24}}", r"\.?[0-9a-f]{16,24}(\.tmp|\.json)?"),
-    "jobs": Shelf(Role.WORK, KEY, r"job|buffers(\.spans)?|\d+\.[0-9a-f]{16}\.outcome"),
+    "jobs": Shelf(Role.WORK, KEY, r"job|buffers(\.spans)?|\d+\.([0-9a-f]{16}\.outcome|running|rank)"),
     "locks": Shelf(Role.WORK, rf"(\w+-)?{KEY}\.lock"),
     "partial": Shelf(Role.WORK, rf"{KEY}-[0-9a-f]{{8}}(\.json)?"),
     "leases": Shelf(Role.OWNED, rf"{OWNER}\.lease"),

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, BinaryIO, TypeAlias
 
-from loadstone.errors import UsageError
+from loadstone.errors import UsageError, WriteError
 from loadstone.extras import require
 from loadstone.plan import Resource, is_url, redact
-from loadstone.store.cache import Cache
+from loadstone.store.cache import Cache, explained_writes
 
 Location: TypeAlias = str | os.PathLike[str]
 Options: TypeAlias = Mapping[str, Any] | None
@@ -47,6 +47,10 @@ class Folder:
     def on_disk(self, names: list[str]) -> list[str]:
         """Paths on this machine that hold these files."""
         return [self.path(name) for name in names]
+
+    def writing(self, name: str = "") -> AbstractContextManager[None]:
+        """Explain the errors of writes here."""
+        return explained_writes(WriteError, self.shown(name))
 
     def make(self) -> None:
         if not os.path.isdir(self.root):

@@ -3,7 +3,7 @@
 import errno
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, NamedTuple, Self
 
 from loadstone import settings
@@ -13,6 +13,22 @@ from loadstone.store.permissions import make_folder, share
 from loadstone.store.records import read_record, temporary_path, write_record
 
 _WRITE_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM, errno.EIO}
+
+
+@contextmanager
+def explained_writes(kind: type[OSError], place: str, other: str = "path") -> Iterator[None]:
+    """The system's own error often has no file name, and so does not tell which disk is full."""
+    try:
+        yield
+    except OSError as error:
+        if isinstance(error, LoadstoneError) or error.errno not in _WRITE_FAULTS:
+            raise
+        explained = kind(
+            f"Cannot write to {place}: {os.strerror(error.errno)}. "
+            f"Make room or fix its permissions, or choose another {other}."
+        )
+        explained.errno = error.errno
+        raise explained from error
 
 
 class Cache(NamedTuple):
@@ -48,18 +64,9 @@ class Cache(NamedTuple):
         with suppress(OSError):
             self.write(shelf, key, body)
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self) -> AbstractContextManager[None]:
         """Explain the errors of writes to this cache."""
-        try:
-            yield
-        except OSError as error:
-            if isinstance(error, LoadstoneError) or error.errno not in _WRITE_FAULTS:
-                raise
-            raise CacheError(
-                f"Cannot write to the cache at {self.root}: {os.strerror(error.errno)}. Make room or fix its "
-                "permissions, or choose another folder with LOADSTONE_CACHE or cache_dir=."
-            ) from error
+        return explained_writes(CacheError, f"the cache at {self.root}", "folder with LOADSTONE_CACHE or cache_dir=")
 
     @contextmanager
     def lock(self, key: str) -> Iterator[None]:

@@ -43,7 +43,6 @@ class _Lease:
 
     def write(self, names: set[str]) -> None:
         make_folder(self.cache.path(PRUNES))  # A network file system may remember for a while that it was missing.
-        make_folder(self.cache.path(LEASES))
         with temporary_path(self.cache.path(LEASES)) as draft:
             _append(draft, names)
             share(draft)

@@ -36,7 +36,7 @@ def hash_file(path: str) -> str:
 @contextmanager
 def temporary_path(folder: str) -> Iterator[str]:
     """A fresh name in `folder`. Whatever still has that name afterwards is removed."""
-    os.makedirs(folder, exist_ok=True)
+    make_folder(folder or os.curdir)
     # Not tempfile, whose files ignore the umask and so cannot be shared.
     path = os.path.join(folder, f".{os.urandom(12).hex()}{TEMPORARY_SUFFIX}")
     try:
@@ -50,7 +50,6 @@ def write_record(path: str, body: Any) -> None:
     """Write two lines: a header with the format and the body's hash, then the body."""
     text = json.dumps(body, separators=(",", ":")).encode()
     header = json.dumps({"format": FORMAT, "xxh3": xxhash.xxh3_128_hexdigest(b"%d%b" % (FORMAT, text))})
-    make_folder(os.path.dirname(path))
     with temporary_path(os.path.dirname(path)) as draft:
         with open(draft, "wb") as file:
             file.write(b"%b\n%b\n" % (header.encode(), text))

@@ -93,7 +93,9 @@ def _from_workers(job: Callable[[range], Any], spans: list[range], runner: Runne
         make_folder(str(folder))
     try:
         ready, wanted = {}, 0
-        results = runner.run(partial(_leave, job, folder), spans, lambda span: f"rows {span.start} to {span.stop - 1}")
+        results = runner.run(
+            partial(_leave, job, cache, folder), spans, lambda span: f"rows {span.start} to {span.stop - 1}"
+        )
         with closing(results):
             for at, name in results:
                 ready[at] = folder / name
@@ -105,10 +107,11 @@ def _from_workers(job: Callable[[range], Any], spans: list[range], runner: Runne
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _leave(job: Callable[[range], Any], folder: Path, span: range) -> str:
+def _leave(job: Callable[[range], Any], cache: Cache, folder: Path, span: range) -> str:
     # Each attempt has a name of its own, as a cluster may run a task twice.
     name = os.urandom(12).hex()
-    (folder / name).write_bytes(job(span))
+    with cache.writing():
+        (folder / name).write_bytes(job(span))
     return name
 
 
@@ -126,17 +129,18 @@ def opened_for_writing(target: Any, options: Options) -> Iterator[BinaryIO]:
             yield stream
         return
     folder, name = file_at(os.fsdecode(target), options)
-    folder.make()
-    draft = f".loadstone-{os.urandom(8).hex()}.tmp"
-    try:
-        with folder.create(draft) as file:
-            yield file
-        folder.rename(draft, name)
-    except BaseException:
-        with suppress(OSError):
-            folder.remove(draft)
-        raise
-    folder.flush()
+    with folder.writing(name):
+        folder.make()
+        draft = f".loadstone-{os.urandom(8).hex()}.tmp"
+        try:
+            with folder.create(draft) as file:
+                yield file
+            folder.rename(draft, name)
+        except BaseException:
+            with suppress(OSError):
+                folder.remove(draft)
+            raise
+        folder.flush()
 
 
 def refuse_others(verb: str, options: dict[str, Any], **fixed: tuple[Any, ...]) -> None:

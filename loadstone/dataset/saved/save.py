@@ -7,8 +7,8 @@ that the save adds or replaces. Whichever save ends next removes those that the 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -89,8 +89,7 @@ class _Save:
 
 def save_dataset(dataset: DatasetCore, folder: Folder, max_shard_size: Any, num_shards: Any, runner: Runner) -> None:
     save = _Save(dataset, folder, layout.new_save(), max_shard_size, num_shards)
-    folder.make()
-    with folder.lock():
+    with _turn_at(folder):
         _write([save], runner)
         save.publish()
 
@@ -102,8 +101,7 @@ def save_splits(
     _check_splits(splits, num_shards)
     word, counts = layout.new_save(), num_shards or {}
     saves = [_Save(split, folder.child(name), word, max_shard_size, counts.get(name)) for name, split in splits.items()]
-    folder.make()
-    with folder.lock():
+    with _turn_at(folder):
         if STATE in folder.names():
             raise UsageError(f"{folder.shown()} holds a single Dataset. Save the DatasetDict to another folder.")
         old = (_replaceable(folder, SPLITS, "splits") or {}).get(OURS, {})
@@ -119,6 +117,14 @@ def save_splits(
         for name in dropped:
             _drop(folder.child(name), old["save"])
         _sweep(folder)
+
+
+@contextmanager
+def _turn_at(folder: Folder) -> Iterator[None]:
+    with folder.writing():
+        folder.make()
+        with folder.lock():
+            yield
 
 
 def _check_splits(splits: Mapping[str, Any], num_shards: Any) -> None:

@@ -1,0 +1,74 @@
+"""Each fault that the campaign has found, at the very moment that showed it."""
+
+import errno
+import os
+import resource
+import stat
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from loadstone import Dataset, DatasetDict, load_dataset
+from loadstone.errors import WriteError
+from tests.support.caches import job, prune_all
+
+
+@contextmanager
+def files_limited_to(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+WRITERS = {
+    "save": Dataset.save_to_disk,
+    "save splits": lambda dataset, path: DatasetDict(train=dataset).save_to_disk(path),
+    "json": Dataset.to_json,
+    "csv": Dataset.to_csv,
+    "parquet": Dataset.to_parquet,
+}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_failing_save_or_export_tells_where(tmp_path, writer):
+    dataset = Dataset.from_dict({"noise": [os.urandom(1000).hex() for _ in range(2000)]})
+    with pytest.raises(WriteError, match=f"{tmp_path}/out: File too large") as caught, files_limited_to(1 << 20):
+        WRITERS[writer](dataset, tmp_path / "out")
+    assert caught.value.errno == errno.EFBIG
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+ON_AN_EXECUTOR = """
+from concurrent.futures import ThreadPoolExecutor
+dataset = loadstone.load_dataset("demo", split="train")
+dataset.map(lambda row, rank: pause(), with_rank=True, executor=ThreadPoolExecutor(1))
+"""
+
+
+def test_a_prune_removes_all_that_a_killed_job_on_an_executor_left(cache_dir):
+    with job(ON_AN_EXECUTOR):
+        assert {path.suffix for path in cache_dir.glob("jobs/*/*")} >= {".running", ".rank"}
+    prune_all()
+    assert not list(cache_dir.glob("jobs/*"))
+
+
+KILLED_BEFORE_SHARING = """
+import os, loadstone
+os.umask(0o077)
+os.chmod = lambda *_: os._exit(9)
+loadstone.load_dataset("demo")
+"""
+
+
+def test_a_killed_user_leaves_no_folder_that_shuts_out_the_group(cache_dir):
+    cache_dir.chmod(0o2770)
+    assert subprocess.run([sys.executable, "-c", KILLED_BEFORE_SHARING]).returncode == 9
+    load_dataset("demo")
+    shelves = [path for path in cache_dir.iterdir() if not path.name.startswith(".")]
+    assert shelves
+    assert all(path.stat().st_mode & stat.S_IRWXG == stat.S_IRWXG for path in shelves)
