@@ -13,7 +13,7 @@ import pytest
 
 import loadstone
 from loadstone import ClassLabel, Dataset, DatasetDict, Features, Json, List, Value
-from loadstone.dataset.mapping.usage import usage_of
+from loadstone.dataset.mapping.usage import only_reads, usage_of
 from loadstone.dataset.tokens import to_pylist
 from loadstone.errors import DataError, UsageError
 from loadstone.features import Image
@@ -464,3 +464,27 @@ def test_a_real_tokenizer(bert_tokenizer):
         return bert_tokenizer(batch["text"], truncation=True, max_length=6, return_offsets_mapping=True)
 
     assert_alike(*(dataset.map(tokenize, **BATCHED) for dataset in both()))
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("n = ' '.join(str(x) for x in row['ids'] + [0]).upper()", [2, 1]),
+        ("n = [TEXT.format(x) for x in sorted(row.get('ids'))]", [2, 1]),
+        ("ids = row['ids']; ids += [0]", [2, 1, 0]),
+        ("ids = row['ids']; ids *= 2", [2, 1, 2, 1]),
+        ("row['ids'][0] = 0", [0, 1]),
+        ("row['ids'][:1] = []", [1]),
+        ("del row['ids'][0]", [1]),
+        ("[ids.sort() for ids in [row['ids']]]", [1, 2]),
+        ("max([row['ids']], key=lambda ids: ids.pop())", [2]),
+        ("getattr(row['ids'], 'pop')()", [2]),
+        ("min(row['ids'])", [2]),
+        ("from heapq import heapify; heapify(row['ids'])", [1, 2]),
+    ],
+)
+def test_only_functions_that_cannot_edit_in_place_go_unwatched(body, expected):
+    namespace = {"TEXT": "<{}>", "min": list.pop}
+    exec(f"def function(row):\n    {body}\n    return row", namespace)
+    assert only_reads(namespace["function"]) == (expected == [2, 1])
+    assert Dataset.from_dict({"ids": [[2, 1]]}).map(namespace["function"])["ids"] == [expected]

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from loadstone.dataset.formats import Format
 from loadstone.dataset.mapping.lazy import Cells, DictLike, Input, Row
-from loadstone.dataset.mapping.usage import usage_of
+from loadstone.dataset.mapping.usage import only_reads, usage_of
 from loadstone.features import Features, List
 from loadstone.features.media import has_media
 
@@ -127,6 +127,7 @@ def _lazy_inputs(call: Call, cells: Cells, count: int) -> list[Iterable[Any]]:
     features = cells.source.features
     measured, sole, dumped = usage_of(call.function, call.input_columns, call.batch_size is not None)
     if call.format.type is None:
+        cells.may_change = bool(call.fn_kwargs) or has_media(features) or not only_reads(call.function)
         cells.measured = frozenset(name for name in measured if isinstance(features.get(name), List))
     if call.input_columns:
         return [map(cells[name].__getitem__, range(count)) for name in call.input_columns]

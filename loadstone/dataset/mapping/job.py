@@ -17,7 +17,7 @@ from loadstone.dataset.mapping.lazy import Input
 from loadstone.dataset.mapping.merge import Produced
 from loadstone.dataset.mapping.pieces import Piece, save
 from loadstone.dataset.mapping.settling import outline
-from loadstone.dataset.mapping.unseen import has_drawn, random_states
+from loadstone.dataset.mapping.unseen import Chance
 from loadstone.dataset.view import View
 from loadstone.features import Features, Value
 from loadstone.store.cache import Cache
@@ -42,7 +42,6 @@ class Job:
         self.waits = is_async(call.function)
         self._step = self._least_step = MAX_CONCURRENT_CALLS * self.unit if self.waits else self.unit
         self._columns: dict[str, View] = {}
-        self._by_chance = False
 
     def __call__(self, rows: range) -> list[Piece]:
         return self._saved(self.run(rows, lambda _: None))
@@ -52,14 +51,15 @@ class Job:
         pieces: list[Piece] = []
         steps: list[tuple[range, Produced]] = []
         held, due = 0, time.monotonic() + SAVE_SECONDS
+        chance = Chance()
         for step, produced, size in self._steps(rows):
             steps.append((step, produced))
             advance(len(step))
             held += size
             if held > SAVE_BYTES or time.monotonic() > due:
-                pieces += self._saved(self._pieces(steps))
+                pieces += self._saved(self._pieces(steps, chance.has_drawn()))
                 steps, held, due = [], 0, time.monotonic() + SAVE_SECONDS
-        return pieces + self._pieces(steps)
+        return pieces + self._pieces(steps, chance.has_drawn())
 
     def column(self, name: str) -> View:
         if name not in self._columns:
@@ -70,7 +70,6 @@ class Job:
         reader, worker = _Reader(self.column, rows.stop), current_worker()
         rank = worker.rank() if worker and self.call.with_rank else None
         while rows:
-            states = random_states() if self.folder and not self._by_chance else {}
             step, rows = rows[: self._step], rows[self._step :]
             began = time.monotonic()
             source = Input(
@@ -78,7 +77,6 @@ class Job:
             )
             with _collecting_less():
                 produced = self._verdicts(source, rank) if self.filtering else produce(self.call, source, rank)
-            self._by_chance = self._by_chance or (bool(states) and has_drawn(states))
             size = sum(column.get_total_buffer_size() for column in produced.columns.values())
             load = max((time.monotonic() - began - reader.seconds) / STEP_SECONDS, (reader.size + size) / STEP_BYTES)
             wanted = min(STEP_ROWS, 64 * self._step, int(len(step) / max(load, 1e-6)))
@@ -90,7 +88,7 @@ class Job:
         kept = pa.Array.from_buffers(pa.bool_(), len(source.rows), [None, pa.py_buffer(bits)])
         return Produced(("kept",), {"kept": pa.chunked_array([kept])}, VERDICTS, len(kept))
 
-    def _pieces(self, steps: list[tuple[range, Produced]]) -> list[Piece]:
+    def _pieces(self, steps: list[tuple[range, Produced]], by_chance: bool) -> list[Piece]:
         """One for each run of steps that have the same columns and types."""
         pieces = []
         for (names, features), alike in groupby(steps, lambda step: (step[1].names, list(step[1].features.items()))):
@@ -102,7 +100,7 @@ class Job:
             whole = Produced(names, columns, Features(features), sum(part.length for part in parts))
             rows = range(ranges[0].start, ranges[-1].stop)
             outlined = outline(self.call, self.view.features, whole)
-            pieces.append(Piece(rows, whole.length, outlined, pa.table(columns), self._by_chance))
+            pieces.append(Piece(rows, whole.length, outlined, pa.table(columns), by_chance))
         return pieces
 
     def _saved(self, pieces: list[Piece]) -> list[Piece]:

@@ -41,6 +41,8 @@ class Cells(dict[str, Any]):
         """What was assigned to, or DELETED from, each unit."""
         self.measured: frozenset[str] = frozenset()
         """The columns of lists for which anything of the same length will do."""
+        self.may_change = True
+        """False if the function is known to change no value in place."""
         self._checks: list[tuple[str, Callable[[], bool]]] = []
 
     def __missing__(self, name: str) -> Any:
@@ -86,7 +88,7 @@ class Cells(dict[str, Any]):
             formatter = self.format.formatter(Features({name: feature}))
             tables = [pa.table({name: part}) for part in parts]
             values = [unit[name] for unit in (map(formatter.batch, tables) if size else formatter.rows(tables))]
-        if self.watch and (check := self._check(values, feature)):
+        if self.watch and self.may_change and (check := self._check(values, feature)):
             self._checks.append((name, check))
         return values
 

@@ -40,7 +40,7 @@ def _texts(array: pa.Array) -> list[str | None]:
     return list(array.to_pylist()) if is_text(array.type) else []
 
 
-def random_states() -> dict[str, object]:
+def _random_states() -> dict[str, object]:
     """The states of the global generators in use. A library's dropout, sampling or augmenting draws from them."""
     states: dict[str, object] = {}
     if getstate := getattr(sys.modules.get("random"), "getstate", None):
@@ -53,6 +53,14 @@ def random_states() -> dict[str, object]:
     return states
 
 
-def has_drawn(before: dict[str, object]) -> bool:
-    now = random_states()
-    return any(now.get(name) != state for name, state in before.items())
+class Chance:
+    """Watches for draws from those generators."""
+
+    def __init__(self) -> None:
+        self._before = _random_states()
+
+    def has_drawn(self) -> bool:
+        """A generator that has been imported meanwhile is watched from now on."""
+        now = _random_states()
+        self._before = now | self._before
+        return self._before != now

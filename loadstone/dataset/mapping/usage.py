@@ -5,16 +5,25 @@ Code that is not understood here just gets the full ones.
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
-from loadstone.tasks.bytecode import Step, steps_of
+from loadstone.tasks.bytecode import Step, reads, steps_of
 
 _INTROSPECTION = {"locals", "vars", "eval", "exec", "breakpoint", "set_trace", "_getframe", "currentframe", "super"}
 # What may stand between making an iterator and the loop over it.
 _LOOP_SETUP = {"LABEL", "LOAD_FAST_AND_CLEAR", "SWAP", "BUILD_LIST", "BUILD_SET", "BUILD_MAP"}
+# Nothing that these name changes its arguments.
+_READING_BUILTINS = frozenset({
+    "abs", "all", "any", "bool", "dict", "enumerate", "float", "int", "isinstance", "len", "list", "max", "min",
+    "range", "round", "set", "sorted", "str", "sum", "tuple", "zip",
+})  # fmt: skip
+_READING_METHODS = frozenset({"get", "items", "keys", "values", *(name for name in dir(str) if name[0] != "_")})
+_CHANGES = re.compile(r"(STORE|DELETE)_(?!FAST|DEREF).*|IMPORT_NAME|LOAD_BUILD_CLASS").fullmatch
+_FIRST_IN_PLACE_OPERATOR = 13
 
 
 class Usage(NamedTuple):
@@ -57,6 +66,30 @@ def _usage(code: CodeType, input_columns: tuple[str, ...] | None, batched: bool)
             uses[column].append(_measures_each(code, steps, at, end) if batched else _is_measured(steps, at, end))
     measured = frozenset(column for column, measuring in uses.items() if all(measuring))
     return Usage(measured, next(iter(uses)) if only_looks_up and len(uses) == 1 else None)
+
+
+def only_reads(function: object) -> bool:
+    """Whether it cannot change a value in place, so that nothing need be kept to notice that."""
+    if not isinstance(function, FunctionType) or function.__defaults__ or function.__kwdefaults__:
+        return False
+    if function.__closure__ or not _changes_nothing(function.__code__):
+        return False
+    known = function.__globals__
+    return all(
+        type(known[use.name]) in (str, int, float) if use.name in known else use.name in _READING_BUILTINS
+        for use in reads(function.__code__).uses
+    )
+
+
+@lru_cache(256)
+def _changes_nothing(code: CodeType) -> bool:
+    return not any(
+        _CHANGES(op)
+        or (op in ("LOAD_ATTR", "LOAD_METHOD") and value not in _READING_METHODS)
+        or (op == "BINARY_OP" and value not in range(_FIRST_IN_PLACE_OPERATOR))
+        or (isinstance(value, CodeType) and not _changes_nothing(value))
+        for op, value in steps_of(code)
+    )
 
 
 def _is_plain(code: CodeType, variable: object) -> bool:
