@@ -56,6 +56,10 @@ class DatasetInfo:
         sizes = [file["num_bytes"] for file in self.download_checksums.values()]
         return None if None in sizes or not sizes else sum(sizes)
 
+    @property
+    def size_in_bytes(self) -> int | None:
+        return None if self.dataset_size is None else self.dataset_size + (self.download_size or 0)
+
 
 def _of_info(name: str) -> Any:
     return property(lambda self: getattr(self.info, name), doc=f"`info.{name}`")
@@ -74,3 +78,4 @@ class Card:
     download_checksums = _of_info("download_checksums")
     dataset_size = _of_info("dataset_size")
     download_size = _of_info("download_size")
+    size_in_bytes = _of_info("size_in_bytes")

@@ -92,7 +92,7 @@ class Tuning(TypedDict, total=False):
 def check_tuning(tuning: Mapping[str, object]) -> None:
     for name, value in tuning.items():
         if "cache_file_name" in name:
-            if value is not None:
+            if any(value.values()) if isinstance(value, Mapping) else value is not None:
                 raise UsageError(f"Loadstone names its own cache files, so leave out {name}. Use save_to_disk.")
         elif name == "disable_nullable":
             if value:

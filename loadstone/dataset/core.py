@@ -21,6 +21,7 @@ from loadstone.features import Features
 from loadstone.info import DatasetInfo
 from loadstone.splits import NamedSplit
 from loadstone.store.cache import Cache
+from loadstone.store.files import first_input
 
 if TYPE_CHECKING:  # At run time a dataset gains this base with the torch format, so that torch need not be imported.
     from torch.utils.data.dataset import Dataset as TorchDataset
@@ -37,10 +38,14 @@ class DatasetCore(_Base):
         info: DatasetInfo | None = None,
         split: str | None = None,
         *,
+        fingerprint: str | None = None,
         cache: Cache | None = None,
         format: Format | None = None,
     ) -> None:
-        """Wrap an Arrow table. `cache` is where the results of transforms are kept, if not in the default one."""
+        """Wrap an Arrow table. `cache` is where the results of transforms are kept, if not in the default one.
+
+        `fingerprint` has no effect, since rows are known by their values.
+        """
         self._view = arrow_table if isinstance(arrow_table, View) else _view_of(arrow_table, info)
         self._info = info or DatasetInfo()
         self._split = None if split is None else NamedSplit(split)
@@ -77,8 +82,8 @@ class DatasetCore(_Base):
 
     @property
     def features(self) -> Features:
-        """The type of each column. Changing this mapping does not change the dataset: use `cast`."""
-        return Features(self._view.features)
+        """The type of each column. Changing them does not change the dataset: use `cast`."""
+        return self._view.features.copy()
 
     @property
     def split(self) -> NamedSplit | None:
@@ -108,12 +113,25 @@ class DatasetCore(_Base):
     @property
     def data(self) -> pa.Table:
         """The visible rows as an Arrow table. It is a copy only where the rows were reordered."""
-        return self._view.read()
+        return self._view.read().replace_schema_metadata(self._view.features.arrow_schema.metadata)
 
     @property
     def cache_files(self) -> list[dict[str, str]]:
         """The files that the rows lie in."""
         return [{"filename": path} for path in dict.fromkeys(part.path for part in self._view.segments) if path]
+
+    def cleanup_cache_files(self) -> int:
+        """Remove the cached results of verbs on this dataset that no process uses, and return their number."""
+        from loadstone.cache.results import remove_results
+
+        sources = {first_input([segment]) for segment in self._view.segments}
+        return remove_results(self._cache or Cache.at(), {source for source in sources if source})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """There is nothing to close: files are unmapped when the last dataset that uses them goes."""
 
     @cached_property
     def _shown(self) -> View:

@@ -72,7 +72,6 @@ class DatasetDict(SplitDict[Dataset], SavingSplits):
     cast = on_each(Dataset.cast)
     cast_column = on_each(Dataset.cast_column)
     align_labels_with_mapping = on_each(Dataset.align_labels_with_mapping)
-    flatten = on_each(Dataset.flatten)
     flatten_indices = on_each(Dataset.flatten_indices)
     sort = on_each(Dataset.sort)
     with_format = on_each(Dataset.with_format)
@@ -82,20 +81,25 @@ class DatasetDict(SplitDict[Dataset], SavingSplits):
     from_parquet = staticmethod(Dataset.from_parquet)
     from_text = staticmethod(Dataset.from_text)
 
+    def flatten(self, max_depth: int = 16) -> DatasetDict:
+        """`Dataset.flatten` on each split."""
+        return DatasetDict({name: split.flatten(max_depth=max_depth) for name, split in self.items()})
+
     def shuffle(
         self,
         seeds: int | Mapping[str, int | None] | None = None,
-        seed: int | None = None,
+        seed: int | Mapping[str, int | None] | None = None,
         generators: Mapping[str, Any] | None = None,
         **tuning: Unpack[Tuning],
     ) -> DatasetDict:
         """Shuffle each split, with one seed for all, or with a seed or generator for each."""
         if seed is not None and seeds is not None:
             raise UsageError("Give seed= or seeds=, not both.")
+        seeds = seed if seeds is None else seeds
         for given in (seeds, generators):
             if isinstance(given, Mapping) and given.keys() != self.keys():
                 raise UsageError(f"Give a seed or a generator for each of {some(self)}, not for {some(given)}.")
-        each = seeds if isinstance(seeds, Mapping) else dict.fromkeys(self, seed if seeds is None else seeds)
+        each = seeds if isinstance(seeds, Mapping) else dict.fromkeys(self, seeds)
         return DatasetDict(
             {name: split.shuffle(each[name], (generators or {}).get(name), **tuning) for name, split in self.items()}
         )
@@ -163,6 +167,16 @@ class DatasetDict(SplitDict[Dataset], SavingSplits):
         """With a column as a ClassLabel of its values in all splits, so that a label has one index in all."""
         values = [value for distinct in self.unique(column).values() for value in distinct]
         return DatasetDict({name: split._class_encoded(column, include_nulls, values) for name, split in self.items()})
+
+    def cleanup_cache_files(self) -> dict[str, int]:
+        """`Dataset.cleanup_cache_files` on each split."""
+        return {name: split.cleanup_cache_files() for name, split in self.items()}
+
+    def __enter__(self) -> DatasetDict:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """As for a Dataset, there is nothing to close."""
 
     @property
     def data(self) -> dict[str, Any]:

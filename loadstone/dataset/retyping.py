@@ -91,6 +91,7 @@ def aligned(view: View, label2id: Mapping[str, int], cache: Cache | None) -> Vie
     old = feature.feature if isinstance(feature, List) else feature
     if not isinstance(old, ClassLabel):
         raise UsageError(f"{name!r} is {feature!r}, not a ClassLabel or a list of them. Use class_encode_column first.")
+    label2id = {text: int(index) for text, index in label2id.items()}  # Some models' ids are text.
     if sorted(label2id.values()) != list(range(len(label2id))):
         raise UsageError(f"label2id must use each id from 0 to {len(label2id) - 1} once.")
     new = ClassLabel(names=sorted(label2id, key=label2id.__getitem__))

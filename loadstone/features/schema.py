@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
+import pickle
 from collections.abc import Iterable, Mapping
-from copy import deepcopy
 from typing import Any
 
 import pyarrow as pa
@@ -18,6 +18,7 @@ from loadstone.features.types import (
     Json,
     LargeList,
     List,
+    Translation,
     Value,
     arrow_type,
     as_feature,
@@ -36,7 +37,8 @@ class Features(dict[str, Any]):
         super().__setitem__(name, as_feature(feature))
 
     def copy(self) -> Features:
-        return deepcopy(self)
+        copied: Features = pickle.loads(pickle.dumps(self))  # Several times faster than deepcopy.
+        return copied
 
     @property
     def type(self) -> pa.DataType:
@@ -57,6 +59,17 @@ class Features(dict[str, Any]):
     def encode_example(self, example: Mapping[str, Any]) -> dict[str, Any]:
         """The same for one row."""
         return {name: value for name, [value] in self.encode_batch({k: [v] for k, v in example.items()}).items()}
+
+    def flatten(self, max_depth: int = 16) -> Features:
+        """The features that `Dataset.flatten` gives."""
+        flat = Features()
+        for name, feature in self.items():
+            fields = feature.storage if isinstance(feature, Translation) else feature
+            if max_depth > 1 and isinstance(fields, dict) and fields:
+                flat |= Features({f"{name}.{key}": field for key, field in fields.items()}).flatten(max_depth - 1)
+            else:
+                flat[name] = feature
+        return flat
 
     def to_dict(self) -> dict[str, Any]:
         return {name: _to_json(feature) for name, feature in self.items()}

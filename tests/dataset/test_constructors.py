@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -75,3 +78,11 @@ def test_files_as_one_split_or_several(tmp_path):
     assert Dataset.from_json([tmp_path / "a.jsonl"], split="test", columns=["y"]).split == "test"
     splits = DatasetDict.from_text({"a": tmp_path / "a.csv", "b": tmp_path / "a.jsonl"})
     assert splits.num_rows == {"a": 2, "b": 1}
+
+
+def test_from_sql_keeps_values_and_sees_new_rows():
+    columns = {"n": [2**60 + 1, None], "word": [None, "007"], "x": [0.1, 2.0]}
+    with closing(sqlite3.connect(":memory:")) as database:
+        for times in (1, 2):
+            Dataset.from_dict(columns).to_sql("rows", database, if_exists="append")
+            assert Dataset.from_sql("select * from rows", database)[:] == {k: v * times for k, v in columns.items()}

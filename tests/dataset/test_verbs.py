@@ -1,4 +1,5 @@
 import math
+import os
 import random
 
 import datasets
@@ -200,3 +201,36 @@ def test_a_bad_argument_is_explained(small, call, message):
 def test_a_format_follows_its_columns(small):
     shown = small.with_format("python", columns=["n", "at"]).rename_column("n", "m").flatten().add_column("k", range(4))
     assert shown.remove_columns("at.x")[0] == {"m": 3, "at.y.z": 2, "k": 0}
+
+
+def test_editing_the_features_leaves_the_dataset_alone():
+    dataset = Dataset.from_dict({"y": ["b", "a"]}, {"y": ClassLabel(names=["b", "a"])})
+    dataset.features["y"].names.sort()
+    assert dataset.features["y"].int2str(dataset["y"]) == ["b", "a"]
+    assert Dataset(dataset.data, fingerprint="any").features == dataset.features
+    assert dataset.align_labels_with_mapping({"a": "0", "b": "1"}, "y")["y"] == [1, 0]
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3])
+def test_flattened_features_are_those_of_the_flattened_dataset(small, depth):
+    flat = DatasetDict(train=small).flatten(depth)["train"]
+    assert list(flat.features.items()) == list(small.features.flatten(depth).items())
+    assert flat.num_columns == (3 if depth == 1 else 4)
+
+
+def test_splits_take_their_seeds_and_file_names_as_in_datasets(small):
+    options = {"seed": {"a": 1, "b": 2}, "indices_cache_file_names": {"a": None, "b": None}}
+    with DatasetDict(a=small, b=small) as splits, splits["b"] as second:
+        assert rows_of(splits.shuffle(**options)["b"]) == rows_of(second.to_hf().shuffle(2))
+
+
+def test_cleanup_removes_only_this_datasets_unused_results(cached):
+    other = Dataset.from_generator(lambda: iter([{"n": 1}]))
+    others = other.map(lambda row: {"m": 1}).cache_files
+    kept = cached.map(lambda row: {"m": 2})
+    first = cached.map(lambda row: {"m": 3}, remove_columns=cached.column_names)
+    dropped = first.cache_files + first.map(lambda row: {"m": 4}).cache_files
+    del first
+    assert DatasetDict(train=cached).cleanup_cache_files() == {"train": 2}
+    assert not any(os.path.exists(file["filename"]) for file in dropped)
+    assert all(os.path.exists(file["filename"]) for file in others + kept.cache_files)

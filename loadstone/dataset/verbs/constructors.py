@@ -74,6 +74,25 @@ class Constructors(DatasetCore):
         return cls(from_table(df.to_arrow(), _declared(features, info)), info, split)
 
     @classmethod
+    def from_sql(
+        cls,
+        sql: Any,
+        con: Any,
+        features: Mapping[str, Any] | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        keep_in_memory: bool = False,
+        *,
+        chunksize: int | None = None,
+        **options: Any,
+    ) -> Self:
+        """A dataset in memory, from a query that is run at every call. The options are those of `pandas.read_sql`."""
+        from loadstone.extras import require
+
+        exact = {"coerce_float": False, "dtype_backend": "numpy_nullable"}
+        frame = require("pandas").read_sql(sql, con, **exact | options)
+        return cls(cls.from_pandas(frame, features)._view, split="train", cache=Cache.at(cache_dir))
+
+    @classmethod
     def from_generator(
         cls,
         generator: Callable[..., Iterable[Mapping[str, Any]]],

@@ -1,0 +1,19 @@
+"""Remove what verbs have made of one dataset."""
+
+import os
+from glob import escape, glob
+
+from loadstone.cache.removal import rm
+from loadstone.store.cache import Cache
+from loadstone.store.entries import SHELF
+
+
+def remove_results(cache: Cache, inputs: set[str]) -> int:
+    """Remove the entries made from these inputs, and those made from them in turn. Those in use stay."""
+    keys = (os.path.basename(path).removesuffix(".json") for path in glob(f"{escape(cache.path(SHELF))}/*.json"))
+    manifests = {key: manifest for key in keys if (manifest := cache.read(SHELF, key))}
+    doomed: list[str] = []
+    while made := [key for key, manifest in manifests.items() if manifest["about"].get("input") in inputs]:
+        doomed += made
+        inputs = {file["hash"] for key in made for file in manifests.pop(key)["files"]}
+    return len(rm(*doomed, cache_dir=cache.root).removed) if doomed else 0
