@@ -84,6 +84,10 @@ def test_results_are_those_of_datasets(options):
             np.testing.assert_equal(tuple(found), tuple(expected))
 
 
+def wrapped_id_map():
+    return faiss.IndexPreTransform(faiss.index_factory(WIDTH, "IDMap,Flat"))
+
+
 def test_vectors_reach_faiss_without_a_copy():
     vectors = np.ones((20_000, 128), np.float32)
     ds = Dataset(pa.table({"vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), 128)}))
@@ -312,7 +316,7 @@ def test_a_bad_vector_is_named(vector, message):
         (lambda ds: ds.add_faiss_index("vector", metric_type="cosine"), "metric_type must be"),
         (lambda ds: ds.add_faiss_index("vector", string_factory="Flot"), "could not make the index 'Flot'"),
         (lambda ds: ds.add_faiss_index("vector", string_factory="IVF64,Flat", train_size=9), "train the index on 9"),
-        (lambda ds: ds.add_faiss_index("vector", string_factory="IDMap,Flat"), "could not add"),
+        (lambda ds: ds.add_faiss_index("vector", custom_index=wrapped_id_map()), "could not add"),
         (lambda ds: ds.add_faiss_index("vector", train_size=0), "train_size must be"),
         (lambda ds: ds.add_faiss_index("vector", custom_index="Flat"), "must be a faiss.Index"),
         (lambda ds: ds.add_faiss_index("vector", custom_index=faiss.IndexFlatL2(3)), "vectors of 3 numbers"),
@@ -351,3 +355,17 @@ def test_the_semantic_search_example(request, mirror, pretrained, monkeypatch, c
     assert lines[::4] == list(queries)
     for at, intent in enumerate(queries.values()):
         assert all(intent in line.split()[1] for line in lines[4 * at + 1 : 4 * at + 4]), lines
+
+
+@pytest.mark.parametrize("factory", ["IDMap,Flat", "IDMap2,Flat", "NSG16", "PCA8,NSG16", "NSG16,RFlat"])
+def test_indexes_that_take_ids_or_all_vectors_at_once(factory):
+    vectors = np.random.default_rng(0).random((400, 8), np.float32)
+    halves = [Dataset.from_dict({"vector": half}) for half in np.split(vectors, 2)]
+    dataset = concatenate_datasets(halves).add_faiss_index("vector", string_factory=factory)
+    assert dataset.search_batch("vector", vectors[[3, 399]], k=1).total_indices.tolist() == [[3], [399]]
+
+
+def test_queries_may_be_a_list_of_tensors_with_gradients():
+    dataset = Dataset.from_dict({"vector": np.eye(3)}).add_faiss_index("vector")
+    queries = list(torch.eye(3, dtype=torch.bfloat16, requires_grad=True))
+    assert dataset.search_batch("vector", queries[::-1], k=1).total_indices.tolist() == [[2], [1], [0]]

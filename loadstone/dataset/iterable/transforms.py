@@ -96,10 +96,8 @@ class _Calling(_InBatches):
             column_names([*self.call.remove_columns, *(self.call.input_columns or ())], piece.features)
             result = self._apply(piece, first)
             yield result.at((piece.position, first))
-            first, size = (
-                first + piece.rows,
-                min(each.next_size(piece.rows, self._budget(each)) for each in (piece, result)),
-            )
+            first += piece.rows
+            size = min(each.next_size(piece.rows, self._budget(each)) for each in (piece, result))
 
     def _budget(self, piece: Piece) -> int:
         if self.run > 1:

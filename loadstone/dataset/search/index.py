@@ -161,9 +161,19 @@ def _fill(index: Any, vectors: Vectors) -> None:
         index.codes.resize(0)
     try:
         with Progress("Indexing", length) as progress, explained("add the vectors"):
-            for matrix in vectors:
-                index.add(matrix)
+            for matrix in [np.concatenate(list(vectors))] if _is_built_at_once(index) else vectors:
+                if isinstance(index, faiss.IndexIDMap):
+                    index.add_with_ids(matrix, index.ntotal + np.arange(len(matrix)))
+                else:
+                    index.add(matrix)
                 progress.advance(len(matrix))
     except BaseException:
         index.reset()
         raise
+
+
+def _is_built_at_once(index: Any) -> bool:
+    """Whether it is, or wraps, a graph that takes no more vectors after its first."""
+    if inner := getattr(index, "index", None) or getattr(index, "base_index", None):
+        return _is_built_at_once(faiss.downcast_index(inner))
+    return isinstance(index, faiss.IndexNSG | faiss.IndexNNDescent)

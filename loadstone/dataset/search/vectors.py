@@ -74,16 +74,20 @@ def external(arrays: Any, rows: int) -> Vectors:
 
 
 def as_numbers(values: Any, name: str) -> Array:
-    """Lists, an array, or a tensor on any device, as float32."""
-    if hasattr(values, "detach"):
-        values = values.detach().float().cpu()
+    """Lists, arrays, or tensors on any device, as float32."""
     try:
-        array = np.asarray(values)
+        array = np.asarray(_on_cpu(values))
     except ValueError:
         raise UsageError(f"The vectors of {name} differ in length: {brief(values)}.") from None
     if array.dtype.kind not in "biuf":
         raise UsageError(f"{name} must be numbers, not {brief(values)}. Embed text as the rows were embedded.")
     return _float32(array)
+
+
+def _on_cpu(values: Any) -> Any:
+    if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
+        return list(map(_on_cpu, values))
+    return values.detach().float().cpu().numpy() if hasattr(values, "detach") else values
 
 
 def as_queries(values: Any, width: int) -> Array:
@@ -105,5 +109,6 @@ def _float32(array: Array) -> Array:
 
 
 def _first_not_finite(matrix: Array) -> int | None:
-    finite = np.isfinite(matrix)
-    return None if finite.all() else int(finite.all(axis=1).argmin())
+    if np.isfinite([matrix.min(initial=0), matrix.max(initial=0)]).all():  # These need no memory, and keep a NaN.
+        return None
+    return int(np.isfinite(matrix).all(axis=1).argmin())
