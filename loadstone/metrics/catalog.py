@@ -12,6 +12,8 @@ RECIPES: Recipes = {
     for family in (classification, glue, ranking, regression, squad, tagging, text)
     for name, configs in family.RECIPES.items()
 }
+# Options of `evaluate.load` that only place its files, of which there are none here.
+_ABOUT_FILES = ("cache_dir", "experiment_id", "keep_in_memory")
 
 
 def list_metrics() -> list[str]:
@@ -38,4 +40,5 @@ def load_metric(
         problem = "needs a config" if config is None else f"has no config {config!r}"
         choices = some(filter(None, configs), limit=len(configs))
         raise UsageError(f"{name} {problem}. {f'Choose from {choices}.' if choices else 'Leave it out.'}")
+    options = {option: value for option, value in options.items() if option not in _ABOUT_FILES}
     return RecipeMetric(name, recipe, options, distributed)

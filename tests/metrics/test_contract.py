@@ -222,3 +222,9 @@ def test_metrics_need_no_torch_disk_or_network(request):
         [sys.executable, "-c", SEALED], cwd=request.config.rootpath, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_the_options_that_place_the_files_of_evaluate_write_none(tmp_path):
+    metric = load_metric("glue", "sst2", cache_dir=tmp_path / "metrics", experiment_id="a", keep_in_memory=False)
+    assert metric.compute(predictions=[0, 1], references=[1, 1]) == {"accuracy": 0.5}
+    assert not (tmp_path / "metrics").exists()
