@@ -63,7 +63,8 @@ def convert_table(table: pa.Table, features: Mapping[str, Feature], spelling: Sp
         source = table.column(names[name]) if name in names else pa.chunked_array([pa.nulls(table.num_rows)])
         return convert_column(source, features[name], spelling)
 
-    return pa.table(fields_of(features, column))
+    # A table with no columns keeps its row count only when it is selected from another.
+    return pa.table(fields_of(features, column)) if features else table.select([])
 
 
 def convert_column(column: pa.ChunkedArray, feature: Feature, spelling: Spelling = USUAL) -> pa.ChunkedArray:

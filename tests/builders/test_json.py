@@ -244,3 +244,9 @@ def test_only_a_record_past_the_limit_is_refused(tmp_path, monkeypatch):
     (tmp_path / "data.json").write_text(GOOD + lines([{"a": "x" * 9000}]))
     with pytest.raises(LimitError, match="line 31: a record is longer than the limit"):
         load_dataset(tmp_path / "data.json")
+
+
+@pytest.mark.parametrize("data", ["{}\n" * 50, json.dumps([{}] * 50)], ids=["lines", "array"])
+def test_records_without_keys_are_still_rows(load, data):
+    assert list(load(data)) == list(load(data, streaming=True)) == [{}] * 50
+    assert list(load(data, '{"a": 1}')) == [{"a": None}] * 50 + [{"a": 1}]

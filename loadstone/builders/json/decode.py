@@ -20,7 +20,7 @@ from loadstone.features.encode import Spelt
 
 _ESCAPED_COLON = re.compile(rb"\\u003[aA]")
 # Between records, files that were joined have byte order marks, and JSON text sequences have record separators.
-_GAP = re.compile("[ \t\r\n\ufeff\x1e]*")
+_VALUE_START = re.compile("[^ \t\r\n\ufeff\x1e]")
 _TRAILING_COMMA = re.compile(r",\s*[\]}]")
 _NOT_JSON = {
     ("<",): "this is HTML or XML, not JSON. Was a web page saved in its place?",
@@ -43,13 +43,13 @@ def decode(source: Source, block: Block, depth: int = 0) -> list[Any]:
         if values is None:
             values = list(_Careful(source, block).values())
     except RecursionError:
-        check_depth(source, block, depth)
+        _check_depth(source, block, depth)
         raise
-    check_depth(source, block, depth)
+    _check_depth(source, block, depth)
     return values
 
 
-def check_depth(source: Source, block: Block, depth: int) -> None:
+def _check_depth(source: Source, block: Block, depth: int) -> None:
     for marks in scan(block.data):
         if (position := marks.first(marks.depths > MAX_DEPTH - depth)) is not None:
             raise source.too_deep(block.offset + position) from None
@@ -93,7 +93,8 @@ class _Careful:
         text = self.block.data.decode()
         decoder = json.JSONDecoder(object_pairs_hook=self._object, parse_float=self._float, parse_int=self._integer)
         end = 0
-        while (start := _after_gap(text, end)) < len(text):
+        while found := _VALUE_START.search(text, end):
+            start = found.start()
             try:
                 value, end = decoder.raw_decode(text, start)
             except json.JSONDecodeError as error:
@@ -135,11 +136,6 @@ def repeated_key(source: Source, offset: int, key: str) -> DataError:
         offset,
         f"an object has different values for the key {brief(key)}. Set duplicate_keys='first' or 'last' to keep one.",
     )
-
-
-def _after_gap(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position
 
 
 def _syntax_error(source: Source, offset: int, text: str, start: int, error: json.JSONDecodeError) -> DataError:
