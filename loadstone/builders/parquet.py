@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from loadstone.builders.base import Builder, Chunk
 from loadstone.builders.filters import FILTERS_SCHEMA, filters_as_json
+from loadstone.builders.partitions import PARTITIONS_OPTION
 from loadstone.fetch.file import File
 
 
@@ -27,11 +28,7 @@ class ParquetBuilder(Builder):
                 **FILTERS_SCHEMA,
                 "description": "Conditions that a row must meet, such as [[year, '>', 2020]].",
             },
-            "partitions": {
-                "type": "object",
-                "additionalProperties": {"enum": ["string", "int64"]},
-                "description": "The type of each column that is kept in the names of folders, as in `year=2024`.",
-            },
+            "partitions": PARTITIONS_OPTION,
         },
     }
 

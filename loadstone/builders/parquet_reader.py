@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from loadstone.builders.base import Chunk
 from loadstone.builders.columnar import CHUNK_BYTES, Opener, explained, features_in, gathered, no_rows, random_access
 from loadstone.builders.filters import bind, never_matches_nan
-from loadstone.builders.partitions import partitions_in
+from loadstone.builders.partitions import partition_values
 from loadstone.builders.places import counted
 from loadstone.errors import UsageError, suggest
 from loadstone.features.convert import convert_table, match_names
@@ -61,7 +61,9 @@ class _Reader:
             self.int96_unit = "us"
             opened = self._open()
         stored = opened.schema_arrow
-        self.constants = _constants(file, {n: kind for n, kind in (partitions or {}).items() if n not in stored.names})
+        self.constants = partition_values(
+            file, {n: kind for n, kind in (partitions or {}).items() if n not in stored.names}
+        )
         schema = pa.schema([*stored, *((name, value.type) for name, value in self.constants.items())], stored.metadata)
         shown = self.constants if wanted is None else match_names(self.constants, wanted).values()
         self.columns = columns or [*stored.names, *shown]
@@ -179,11 +181,6 @@ class _Filter:
         plain = convert_table(table.select(self.columns), self.features)
         numbered = pa.table([*plain.columns, numbers], [*plain.column_names, "\0"])
         return np.sort(numbered.filter(self.expression).column("\0").to_numpy())
-
-
-def _constants(file: File, types: Mapping[str, str]) -> dict[str, pa.Scalar]:
-    values = partitions_in(file.name)
-    return {name: pa.scalar(values.get(name), pa.string()).cast(kind) for name, kind in types.items()}
 
 
 def _only(chunk: Chunk, rows: np.ndarray[Any, Any], before: int) -> Chunk:

@@ -67,8 +67,9 @@ def plan_files(
     builder = builder_class(format)
     if path == "tsv" and not {"sep", "delimiter"} & options.keys():
         options = {**options, "sep": "\t"}
-    if format == "parquet" and (found := partition_types(entry.name for files in splits.values() for entry in files)):
-        options = {"partitions": found, **options}
+    if "partitions" in builder.options_schema.get("properties", ()) and not options.get("usecols"):
+        found = partition_types(entry.name for files in splits.values() for entry in files)
+        options = {"partitions": found, **options} if found else options
     options = check_options(builder, options)
     finder.warn()
     if format in discovery.MEDIA:

@@ -47,6 +47,9 @@ _PAPERWORK = re.compile(
     r"(^|/)((readme|licen[cs]e|changelog)(\.(md|rst|txt))?|(config|dataset_(infos?|dict))\.json|dummy_data\.zip)$",
     re.IGNORECASE,
 )
+_GAP = re.compile(r"[-._ 0-9]+")
+# As in `TestData`, `testset`, `data(test)` and `split=test`.
+_SLIGHT_GAP = re.compile(r"[\W\d_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?i:(?=set|data|file|split))")
 _SHARD = re.compile(r"data/(\w+(?:\.\w+)*)-\d{5}-of-\d{5}[^/]*\.[^/]*")
 
 
@@ -92,9 +95,9 @@ def is_paperwork(path: str) -> bool:
     return _PAPERWORK.search(path) is not None
 
 
-def keyword_split(name: str) -> str | None:
+def keyword_split(name: str, gap: re.Pattern[str] = _GAP) -> str | None:
     """The split that a name calls for, unless it calls for none or for several, as `train_test` does."""
-    splits = {KEYWORDS[word] for word in re.split(r"[-._ 0-9]+", name.lower()) if word in KEYWORDS}
+    splits = {KEYWORDS[word] for word in map(str.lower, gap.split(name)) if word in KEYWORDS}
     return splits.pop() if len(splits) == 1 else None
 
 
@@ -189,8 +192,18 @@ def _shard_splits(paths: Sequence[str]) -> list[str | None]:
 
 
 def _keyword_splits(paths: Sequence[str]) -> list[str | None]:
+    """Keywords that are barely set off count only where they part train from other files: `HumanEval` is one word."""
+    clear = _outermost_keywords(paths, _GAP)
+    if all(clear) or {"train"} < set(filter(None, clear)) or "train" not in "/".join(paths).lower():
+        return clear
+    slight = _outermost_keywords(paths, _SLIGHT_GAP)
+    found = [first or second for first, second in zip(clear, slight, strict=True)]
+    return found if {"train"} < set(filter(None, found)) else clear
+
+
+def _outermost_keywords(paths: Sequence[str], gap: re.Pattern[str]) -> list[str | None]:
     """The outermost keyword of each path, after those that all share: `training_data/test.csv` is for testing."""
-    found = [list(filter(None, map(keyword_split, path.split("/")))) for path in paths]
+    found = [[split for name in path.split("/") if (split := keyword_split(name, gap))] for path in paths]
     while found and all(len(splits) > 1 and splits[0] == found[0][0] for splits in found):
         found = [splits[1:] for splits in found]
     return [splits[0] if splits else None for splits in found]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from loadstone import Features, load_dataset
 from loadstone.errors import NotFoundError, UsageError
 from loadstone.fetch.fetcher import Fetcher
 from loadstone.registry.data_files import PART_BYTES, PART_FILES, names_files, plan_files
@@ -263,3 +264,28 @@ def test_names_files():
     touch("folder/spec.yaml")
     assert all(map(names_files, ["csv", "jsonl", "folder", "absent.csv.gz", "x/*", "s3://bucket/x"]))
     assert not any(map(names_files, ["banking77", "owner/name", "folder/spec.yaml", "https://a.example/b.yml?v=1"]))
+
+
+@pytest.mark.parametrize("form", ["{}Data.csv", "{}set.csv", "data({}).csv", "split={}/a.csv", "my{}.csv"])
+def test_keywords_that_are_barely_set_off_still_keep_test_out_of_train(form):
+    train, test = form.format("Train"), form.format("Test")
+    assert discover([train, test]).splits == {"train": [train], "test": [test]}
+
+
+@pytest.mark.parametrize("names", [["HumanEval.csv", "mbpp.csv"], ["contest.csv", "trains.csv"]])
+def test_a_keyword_inside_a_name_makes_no_split(names):
+    assert discover(names).splits == {"train": names}
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+@pytest.mark.parametrize(("format", "text"), [("csv", "a\n1\n"), ("json", '{"a": 1}')])
+def test_columns_in_folder_names_are_kept(tmp_path, format, text, streaming):
+    for folder in ("year=2023/city=S%C3%A8te", "year=2024/city=__HIVE_DEFAULT_PARTITION__"):
+        (tmp_path / "out" / folder).mkdir(parents=True)
+        (tmp_path / "out" / folder / f"part-0.{format}").write_text(text)
+
+    def rows(**options):
+        return list(load_dataset(tmp_path / "out", split="train", streaming=streaming, **options))
+
+    assert rows() == [{"a": 1, "year": 2023, "city": "Sète"}, {"a": 1, "year": 2024, "city": None}]
+    assert rows(partitions={}) == rows(features=Features(a="int8")) == [{"a": 1}] * 2

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from loadstone.builders.base import Chunk
+from loadstone.builders.partitions import PARTITIONS_OPTION, with_partitions
 from loadstone.builders.tabular import TABLE_OPTIONS, TableBuilder
 from loadstone.fetch.file import File
 
@@ -19,6 +20,7 @@ class CsvBuilder(TableBuilder):
         "additionalProperties": False,
         "properties": {
             **TABLE_OPTIONS,
+            "partitions": PARTITIONS_OPTION,
             "sep": {**_TEXT, "description": "What separates cells. By default it is found."},
             "delimiter": {**_TEXT, "description": "The same as sep."},
             "quoting": {
@@ -43,4 +45,4 @@ class CsvBuilder(TableBuilder):
     def read_file(self, file: File) -> Iterator[Chunk]:
         from loadstone.builders.csv.reader import read_csv
 
-        return read_csv(self, file)
+        return with_partitions(read_csv(self, file), self, file)

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from loadstone.builders.base import Builder, Chunk
+from loadstone.builders.partitions import PARTITIONS_OPTION, with_partitions
 from loadstone.fetch.file import File
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class JsonBuilder(Builder):
                 "description": "Which value to keep when an object gives one key two different values.",
             },
             "encoding": {"type": "string", "description": "The text encoding, if not UTF-8, UTF-16 or UTF-32."},
+            "partitions": PARTITIONS_OPTION,
         },
         "dependentRequired": {"inherit": ["field"]},
     }
@@ -72,4 +74,6 @@ class JsonBuilder(Builder):
         from loadstone.builders.json.reader import Reader
         from loadstone.builders.json.source import Source
 
-        return Reader(Source(file, spelt=bool(self.wanted), **self.options), self._seen).chunks()
+        options = {name: value for name, value in self.options.items() if name in Source._fields}
+        reader = Reader(Source(file, spelt=bool(self.wanted), **options), self._seen)
+        return with_partitions(reader.chunks(), self, file)
