@@ -210,7 +210,7 @@ def _encoded(
     if original is not None and call.try_original_type and decoder_of(original):
         with suppress(DataError, TypeError):  # Decoded values, such as images, can only be stored by their feature.
             return _joined([_array(run, original) for run in runs], original)
-    arrays = [_array(run, (call.settled or {}).get(name)) for run in runs]
+    arrays = [_array(run, (call.settled or Features()).get(name)) for run in runs]
     features = Features()
     for kind in dict.fromkeys(array.type for array in arrays):
         features = unify(features, {name: feature_of(kind)}, Json())
