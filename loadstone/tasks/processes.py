@@ -39,6 +39,8 @@ def start(count: int, job: Job) -> Iterator[Pool]:
             mailbox.post(job)
             executor = loky.ProcessPoolExecutor(count, initializer=_settle_spawned, initargs=(os.getpid(),))
         try:
+            with _ctrl_c_put_off():
+                executor.submit(int)  # This starts the workers.
             yield Pool(executor, mailbox, lambda: count)
         except BaseException:
             for process in list(getattr(executor, "_processes", {}).values()):
@@ -48,6 +50,22 @@ def start(count: int, job: Job) -> Iterator[Pool]:
             raise
         finally:
             executor.shutdown()
+
+
+@contextmanager
+def _ctrl_c_put_off() -> Iterator[None]:
+    """Python would drop an interrupt that came within the handlers of a fork, and the work would go on."""
+    if threading.current_thread() is not threading.main_thread() or not callable(signal.getsignal(signal.SIGINT)):
+        yield
+        return
+    pressed: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
 
 
 def can_fork() -> bool:

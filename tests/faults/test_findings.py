@@ -72,3 +72,21 @@ def test_a_killed_user_leaves_no_folder_that_shuts_out_the_group(cache_dir):
     shelves = [path for path in cache_dir.iterdir() if not path.name.startswith(".")]
     assert shelves
     assert all(path.stat().st_mode & stat.S_IRWXG == stat.S_IRWXG for path in shelves)
+
+
+CTRL_C_IN_A_FORK = """
+import os, signal, loadstone
+dataset = loadstone.load_dataset("demo", split="train")
+signal.signal(signal.SIGINT, signal.default_int_handler)
+press = lambda: signal.raise_signal(signal.SIGINT)
+os.register_at_fork(after_in_parent=press, after_in_child=press)
+try:
+    dataset.map(lambda row: {"n": 1}, num_proc=2)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+
+
+def test_ctrl_c_is_not_lost_while_workers_start():
+    run = subprocess.run([sys.executable, "-c", CTRL_C_IN_A_FORK], capture_output=True, text=True, timeout=120)
+    assert (run.stdout, run.stderr) == ("stopped\n", "")

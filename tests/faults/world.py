@@ -1,6 +1,7 @@
 """A small dataset on a loopback server, the right answers in plain Python, and the steps that faults strike."""
 
 import csv
+import gc
 import gzip
 import hashlib
 import io
@@ -151,6 +152,11 @@ def prune_all():
     return cache.prune(max_size=0, leftovers=True, grace="0s")
 
 
+def _prune_at_once(world=None):
+    gc.freeze()  # This skips the search for datasets that the process has dropped, which would take most of the time.
+    return prune_all()
+
+
 @contextmanager
 def served_world(folder, random):
     def serve():
@@ -193,7 +199,7 @@ def _export_again(world):
 
 def swept():
     """A prune must know all that a fault can leave. Temporary files beside the records wait for an hour."""
-    prune_all()
+    _prune_at_once()
     root = Path(Cache.at().root)
     files = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
     files = [path for path in files if path.parts[0] not in ("pins", "members", "specs", "inputs")]
@@ -261,6 +267,6 @@ STEPS = {
         Step("save on workers", World.save_old, lambda world: world.save(num_proc=2), _replace_again),
         Step("export over a file", World.save_old, World.export, _export_again),
     ],
-    "prune": [Step("prune", World.map, lambda world: prune_all(), _map_again)],
+    "prune": [Step("prune", World.map, _prune_at_once, _map_again)],
 }
 ALL_STEPS = [step for steps in STEPS.values() for step in steps]
