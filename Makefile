@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint format bench browser models docs
+.PHONY: demo test faults lint format bench browser models docs
 
 demo: $(VENV)/.core
 	$(BIN)/loadstone show demo
@@ -27,6 +27,10 @@ browser:
 	  $$root apt-get update -qq && \
 	  $$root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium; \
 	fi
+
+# Kills, full disks, bad servers and more; see docs/reliability.md. `make faults SEED=7 PARTS="kills fuzz"` runs others.
+faults: $(VENV)/.test
+	$(BIN)/python -m tests.faults --seed $(or $(SEED),0) $(PARTS)
 
 # The pretrained files that tests read. Only the first run goes online.
 models: $(VENV)/.test
