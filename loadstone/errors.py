@@ -40,7 +40,7 @@ class CacheError(LoadstoneError, OSError):
 
 
 class WriteError(LoadstoneError, OSError):
-    """A save or an export cannot be written."""
+    """A save, an export or a temporary file cannot be written."""
 
 
 class WorkerError(LoadstoneError, RuntimeError):

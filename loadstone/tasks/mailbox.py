@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from loadstone.errors import CacheError, LoadstoneError, WorkerError
-from loadstone.tasks.worker import worker_of
+from loadstone.tasks.worker import worker_of, writing_notes
 from loadstone.version import __version__
 
 Job = Callable[[Any], Any]
@@ -66,7 +66,8 @@ class Mailbox(NamedTuple):
         if isinstance(outcome.payload, str):
             with open(self._path(outcome.payload), "rb") as file:
                 value = pickle.load(file)
-            os.remove(file.name)
+            with suppress(OSError):
+                os.remove(file.name)
         else:
             value = pickle.loads(outcome.payload)
         if not outcome.failed:
@@ -139,7 +140,7 @@ class Mailbox(NamedTuple):
         if len(payload) <= MAX_INLINE_BYTES:
             return Outcome(payload, failed)
         name = f"{index}.{os.urandom(8).hex()}.outcome"
-        with open(self._path(name), "wb") as file:
+        with writing_notes(self.folder), open(self._path(name), "wb") as file:
             file.write(payload)
         return Outcome(name, failed)
 

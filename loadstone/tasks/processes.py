@@ -16,6 +16,7 @@ from typing import Any
 
 from loadstone.tasks.dispatch import Pool
 from loadstone.tasks.mailbox import Job, Mailbox
+from loadstone.tasks.worker import writing_notes
 
 _PR_SET_PDEATHSIG = 1
 # These hang or fail in a forked process once they have started threads, which they name like this.
@@ -24,7 +25,8 @@ _FORK_HOSTILE_THREADS = ("polars", "async-executor", "cuda", "tf_", "grpc", "jax
 
 @contextmanager
 def start(count: int, job: Job) -> Iterator[Pool]:
-    mailbox = Mailbox(tempfile.mkdtemp(prefix="loadstone-"), private=True)
+    with writing_notes(os.environ.get("TMPDIR", "the temporary folder")):
+        mailbox = Mailbox(tempfile.mkdtemp(prefix="loadstone-"), private=True)
     with mailbox.holding(job):
         executor: Any
         if multiprocessing.current_process().daemon:

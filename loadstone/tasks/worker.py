@@ -4,10 +4,13 @@ import os
 import struct
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from mmap import mmap
 from typing import TypeVar
+
+from loadstone.errors import WriteError
+from loadstone.store.cache import explained_writes
 
 T = TypeVar("T")
 
@@ -41,8 +44,9 @@ class Worker:
     @contextmanager
     def running(self, index: int) -> Iterator[None]:
         marker = _marker(self.folder, index)
-        with open(marker, "w+b", buffering=0) as file:
+        with writing_notes(self.folder), open(marker, "w+b") as file:
             file.write(bytes(_POSITION.size))
+            file.flush()
             # Written through memory, which outlives a crash and takes no system call.
             self._position = memoryview(mmap(file.fileno(), _POSITION.size)).cast("q")
         _thread.current = self
@@ -53,6 +57,11 @@ class Worker:
             self._position.release()
             with suppress(OSError):
                 os.remove(marker)
+
+
+def writing_notes(folder: str) -> AbstractContextManager[None]:
+    """Explain the errors of writes to a run's folder. It lies in TMPDIR, or for an executor in the cache."""
+    return explained_writes(WriteError, folder, "folder with TMPDIR or LOADSTONE_CACHE")
 
 
 def current_worker() -> Worker | None:

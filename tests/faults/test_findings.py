@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import pytest
 
 from loadstone import Dataset, DatasetDict, load_dataset
+from loadstone.dataset.folders import Folder
 from loadstone.errors import WriteError
 from tests.support.caches import job, prune_all
 
@@ -41,6 +42,30 @@ def test_a_failing_save_or_export_tells_where(tmp_path, writer):
         WRITERS[writer](dataset, tmp_path / "out")
     assert caught.value.errno == errno.EFBIG
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def _limit_own_files():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1, 1))
+
+
+def test_workers_that_cannot_write_their_notes_say_so():
+    dataset = Dataset.from_dict({"n": range(10)})
+    with pytest.raises(WriteError, match="TMPDIR"):
+        dataset.map(lambda row: _limit_own_files(), num_proc=2)
+
+
+def test_the_next_save_removes_what_a_failed_one_could_not(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.EIO, "")
+
+    dataset, remove = Dataset.from_dict({"n": range(10)}), Folder.remove
+    with monkeypatch.context() as patch:
+        patch.setattr(Folder, "write", fail)
+        patch.setattr(Folder, "remove", lambda folder, name: (fail if ".arrow" in name else remove)(folder, name))
+        with pytest.raises(WriteError):
+            dataset.save_to_disk(tmp_path, num_shards=2)
+    dataset.save_to_disk(tmp_path)
+    assert sorted(os.listdir(tmp_path)) == ["data-00000-of-00001.arrow", "dataset_info.json", "state.json"]
 
 
 ON_AN_EXECUTOR = """

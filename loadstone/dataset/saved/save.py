@@ -82,8 +82,8 @@ class _Save:
 
     def abandon(self) -> None:
         drafts = [draft(self.save, name) for name in (STATE, INFO, "bare", JOURNAL)]
-        for name in self.names + drafts if self.names else ():
-            with suppress(OSError):
+        with suppress(OSError):  # The journal goes last, so that the next save removes what this one could not.
+            for name in self.names + drafts if self.names else ():
                 self.folder.remove(name)
 
 
