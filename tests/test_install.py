@@ -42,3 +42,7 @@ def test_the_demo_runs_from_an_install(tmp_path, route):
     first_text = (ROOT / "loadstone/specs/demo/train.csv").read_text(encoding="utf-8").splitlines()[1].lstrip('"')[:12]
     assert json.dumps(first_text, ensure_ascii=False)[:-1] in shown
     assert (site / "loadstone" / "py.typed").exists()
+    pages = [
+        file.relative_to(ROOT) for kind in ("html", "css", "js", "svg") for file in ROOT.glob(f"loadstone/**/*.{kind}")
+    ]
+    assert route == "git" or (pages and all((site / file).exists() for file in pages))

@@ -89,7 +89,8 @@ class _Ties:
             packed >>= row_bits
             first = np.concatenate([[True], packed[1:] != packed[:-1], [True]])
             tied = ~(first[:-1] & first[1:])
-            self.places, self.groups = self.places[tied], np.cumsum(first[:-1][tied], dtype=np.uint64)
+            # Cast beforehand, since a cumsum that casts holds the GIL throughout.
+            self.places, self.groups = self.places[tied], np.cumsum(first[:-1][tied].astype(np.uint64))
 
     def settle(self, table: pa.Table, orders: Sequence[tuple[str, str]]) -> None:
         rows = self.order[self.places]

@@ -15,6 +15,7 @@ T = TypeVar("T")
 POLLED_SECONDS = 1.5
 """A busy page asks again sooner than this."""
 UNWATCHED_SECONDS = 5.0
+_THREAD = "loadstone-view"
 
 
 class _ForgottenError(Exception):
@@ -33,7 +34,7 @@ class Job(Generic[T]):
         self._watched = time.monotonic()
         self._woken, self._done = threading.Event(), threading.Event()
         self._is_forgotten = self._was_seen = False
-        threading.Thread(target=self._run, args=(work,), name="loadstone-view", daemon=True).start()
+        threading.Thread(target=self._run, args=(work,), name=_THREAD, daemon=True).start()
 
     def _run(self, work: Callable[[Job[T]], T]) -> None:
         try:
@@ -99,6 +100,10 @@ class Jobs(Generic[T]):
         with self._lock:
             if job := self._jobs.pop(key, None):
                 job.forget()
+
+
+def any_unfinished() -> bool:
+    return any(thread.name == _THREAD for thread in threading.enumerate())
 
 
 def explained(error: Exception) -> str:

@@ -14,9 +14,12 @@ from loadstone.dataset.saved.layout import SPLITS, STATE
 from loadstone.load.functions import get_dataset_config_names, names_spec
 from loadstone.plan import redact
 from loadstone.registry.catalog import cards
+from loadstone.registry.configs import choose
 from loadstone.registry.find import is_spec_path, names_repository
 from loadstone.registry.spec import open_spec
 from loadstone.store.cache import Cache
+
+_NO_PARAMETERS: tuple[str, ...] = ("data_dir", "trust_remote_code", "cache_dir")
 
 
 class Listed(NamedTuple):
@@ -38,26 +41,24 @@ class Listed(NamedTuple):
         return self.keywords.get("trust_remote_code") is True
 
 
-def given(path: str, keywords: Mapping[str, Any], cache: Cache) -> tuple[Listed, dict[str, str]]:
-    """What a command line names, and the choices that it makes for the first page."""
+def given(path: str, keywords: Mapping[str, Any], cache: Cache) -> tuple[Listed, str | None]:
+    """What a command line names, and the config to begin with."""
     keywords = dict(keywords)
-    choices = {"config": keywords.pop("name")} if "name" in keywords else {}
+    wanted = keywords.pop("name", None)
     key = "~" + (os.path.basename(os.path.abspath(redact(path).partition("?")[0])) or "files")
     if any(os.path.isfile(os.path.join(os.path.expanduser(path), name)) for name in (STATE, SPLITS)):
-        return Listed(key, path, configs=[], is_saved=True), {}
+        return Listed(key, path, configs=[], is_saved=True), None
     if names_repository(path):
-        return Listed(f"~{path}", path, keywords, get_dataset_config_names(path, **keywords)), choices
+        return Listed(f"~{path}", path, keywords, get_dataset_config_names(path, **keywords)), wanted
     if not names_spec(path, keywords.get("data_files")):
         get_dataset_config_names(path, **keywords)  # A slip in a path is told at once.
-        return Listed(key, path, keywords, []), {}
-    from loadstone.registry.configs import choose
-
-    own = {name: keywords.pop(name) for name in ("data_dir", "trust_remote_code", "cache_dir") if name in keywords}
+        return Listed(key, path, keywords, []), None
+    own = {name: keywords.pop(name) for name in _NO_PARAMETERS if name in keywords}
     spec = open_spec(path, cache, "trust_remote_code" in own)
-    if choices or keywords:
-        config, values = choose(spec.configs, spec.default, path, choices.get("config"), keywords)
-        choices = {"config": config.name(values)}
-    return Listed(key if is_spec_path(path) else path, path, own), choices
+    if wanted or keywords:
+        config, values = choose(spec.configs, spec.default, path, wanted, keywords)
+        wanted = config.name(values)
+    return Listed(key if is_spec_path(path) else path, path, own), wanted
 
 
 def catalog() -> dict[str, dict[str, str]]:

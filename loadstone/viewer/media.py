@@ -44,7 +44,7 @@ class Gallery:
             value = view.project([name]).read(range(row, row + 1))[0][0]
             for step in steps:
                 value = value[step]
-                feature = feature.feature if isinstance(feature, List) else list(dict(feature).values())[step]  # type: ignore[arg-type]
+                feature = feature.feature if isinstance(feature, List) else list(dict(feature).values())[step]
             data = value["bytes"].as_py()
         except (LookupError, TypeError, ValueError, OverflowError):
             data = None

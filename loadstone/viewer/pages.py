@@ -157,7 +157,7 @@ class Pages:
             self._loads.discard(wanted.key)
             self._openings.discard(wanted.key)
         job = self._openings.get(wanted.key, lambda _: opened(wanted, self.cache))
-        if not job.wait(WAIT_SECONDS):
+        if not job.wait(WAIT_SECONDS / 2 if job.result else WAIT_SECONDS):
             page.working = "Checking for changes" if job.result else "Loading"
         elif job.error:
             page.problem = Problem.of(job.error, "It cannot be shown yet")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
@@ -23,6 +24,8 @@ Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 
 _COMPARISONS = {"is": "equal", "<": "less", "≤": "less_equal", ">": "greater", "≥": "greater_equal"}
 TESTS = ("is", "is not", "contains", "<", "≤", ">", "≥", "is null", "is not null")
+# A sort takes much memory and cannot be stopped, so a few quick clicks must not run several at once.
+_SORTING = threading.Lock()
 
 
 class Filter(NamedTuple):
@@ -54,7 +57,12 @@ def find(view: View, query: Query, job: Job[Rows]) -> Rows:
     rows = _scan(view, query, job) if query.narrows else range(len(view))
     if query.sort is None or not len(rows):
         return rows
-    return pick(rows, sort_order(view.project([query.sort]).read(rows), query.descending))
+    while not _SORTING.acquire(timeout=0.1):
+        job.report(1.0)
+    try:
+        return pick(rows, sort_order(view.project([query.sort]).read(rows), query.descending))
+    finally:
+        _SORTING.release()
 
 
 def _scan(view: View, query: Query, job: Job[Rows]) -> Indices:

@@ -6,12 +6,14 @@ import errno
 import logging
 import os
 import socket
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 from loadstone.errors import UsageError
 from loadstone.extras import require
 from loadstone.store.cache import Cache
+from loadstone.viewer.jobs import any_unfinished
 
 USUAL_PORT = 8470
 
@@ -29,17 +31,22 @@ class Viewer:
 
         keywords, cache = dict(request), Cache.at(request.get("cache_dir"))
         path = keywords.pop("path", None)
-        given, choices = listing.given(path, keywords, cache) if path else (None, {})
+        given, config = listing.given(path, keywords, cache) if path else (None, None)
         listener = _listener(port)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a page has many images.
         self._server = waitress.create_server(create_app(pages := Pages(cache, given)), sockets=[listener], threads=6)
-        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}{Address(given.key, **choices) if given else '/'}"
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}{Address(given.key, config) if given else '/'}"
         _warm_up()
         pages.front()
 
     def serve(self) -> None:
         """Until it is interrupted."""
+        # A page lets go of the GIL at each call to Arrow, and would wait 5 ms to get it back from a job.
+        sys.setswitchinterval(0.0002)
         self._server.run()
+        if any_unfinished():
+            # Python would wait for a download's own threads. The cache takes no harm, and the download can resume.
+            os._exit(0)
 
 
 def _listener(port: int | None) -> socket.socket:

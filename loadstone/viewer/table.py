@@ -22,7 +22,7 @@ from loadstone.viewer.media import Gallery
 from loadstone.viewer.query import find
 from loadstone.viewer.statistics import Summary, summaries
 
-ROWS, COLUMNS = 25, 20
+ROWS, COLUMNS, CLASSES = 25, 20, 120
 WAIT_SECONDS = 0.015
 FEW_ROWS = 200_000
 """With more, statistics are not waited for."""
@@ -47,6 +47,12 @@ class Table:
     @property
     def pages(self) -> int:
         return max(1, math.ceil(self.matches / ROWS))
+
+    @property
+    def classes_listed(self) -> int:
+        """Of each column."""
+        many = sum(len(summary.classes) > 10 for summary in self.summaries.values())
+        return max(CLASSES // max(many, 1), 5)
 
     @property
     def column_page(self) -> int:

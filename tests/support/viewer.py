@@ -2,10 +2,12 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import partial
 from html import unescape
 
 from loadstone.store.cache import Cache
@@ -17,12 +19,15 @@ from loadstone.viewer.pages import Pages
 
 @contextmanager
 def serving(*arguments, **settings):
-    """The address that `loadstone view` prints."""
+    """The address that `loadstone view` prints. It must end at an interrupt, whatever it is doing."""
     command = [sys.executable, "-m", "loadstone", "view", *map(str, arguments), "--port", "0", "--no-browser"]
     environment = os.environ | {name: str(value) for name, value in settings.items()}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background shell has its children ignore it.
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         try:
             yield process.stdout.readline().split()[1]
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
         finally:
             process.kill()
 
@@ -42,8 +47,8 @@ class Site:
     """In this process."""
 
     def __init__(self, path=None, **keywords):
-        given, choices = listing.given(str(path), keywords, Cache.at()) if path else (None, {})
-        self.start = str(Address(given.key, **choices)) if given else "/"
+        given, config = listing.given(str(path), keywords, Cache.at()) if path else (None, None)
+        self.start = str(Address(given.key, config)) if given else "/"
         self.client = create_app(Pages(Cache.at(), given)).test_client()
 
     def get(self, url=None, until=lambda page: not page.is_busy, **arguments):

@@ -79,3 +79,11 @@ def test_no_rows_no_columns_and_a_stream():
     assert "Dataset: 0 rows × 0 columns" in Page(Dataset.from_dict({})).texts
     assert "int64" in Page(Dataset.from_dict({"a": [1]}).select([])).texts
     assert not Page(Dataset.from_dict({"a": [1]}).to_iterable_dataset()).all("td")
+
+
+def test_numbers_are_shown_as_they_are_stored():
+    features = Features(floats=List(Value("float32")), ints=List(Value("int64")))
+    page = Page(Dataset.from_list([{"floats": [0.1, None], "ints": [2**62 + 1, None, *range(50)]}], features=features))
+    assert "0.1, null" in page.texts
+    assert f"{2**62 + 1}, null, {', '.join(map(str, range(46)))}" in page.texts
+    assert "… 4 more items" in page.texts

@@ -9,6 +9,7 @@ import tarfile
 from html import unescape
 
 import pytest
+import requests
 from click.testing import CliRunner
 
 import loadstone
@@ -20,7 +21,7 @@ from loadstone.viewer import jobs, opening, pages, preview
 from tests.support.media import picture, wav
 from tests.support.server import Fault, Server
 from tests.support.specs import write_spec
-from tests.support.viewer import Site
+from tests.support.viewer import Site, serving
 
 CC100 = "data.statmt.org/cc-100/af.txt.xz"
 
@@ -86,6 +87,18 @@ def test_pickers_choose_the_config(mirror):
     assert "These choices make no config" in page.text
     assert 'name="p.lang2"' in page.source
     assert "studyName" in site.get("/datasets/penguins?config=raw").text
+
+
+def test_a_hub_repository_has_its_configs(hub, monkeypatch):
+    monkeypatch.delenv("LOADSTONE_OFFLINE")
+    configs = [{"config_name": name, "data_files": f"{name}.csv"} for name in ("en", "nb")]
+    card = f"---\n{json.dumps({'configs': configs})}\n---\n"
+    hub.push("acme/words", {"README.md": card, "en.csv": "word\nhello\n", "nb.csv": "word\nheisann\n"})
+    site = Site("acme/words")
+    assert "hello" in site.get().text
+    assert run_snippet(page := site.get(config="nb"))[0] == {"word": "heisann"}
+    assert "heisann" in page.text
+    assert site.get(config="de").status == 404
 
 
 def test_a_saved_dataset_has_its_splits_and_pages_of_columns(tmp_path):
@@ -286,6 +299,16 @@ def test_a_urls_password_is_not_shown(server, tmp_path, monkeypatch):
     page = site.get()
     assert page.rows == [0]
     assert "hunter2" not in site.click(page).source + page.source + site.get("/").source
+
+
+def test_the_command_listens_on_loopback_and_ends_within_a_download(server, tmp_path):
+    for name in "a.txt", "b.txt":
+        (tmp_path / name).write_bytes(b"line\n" * 100_000)
+    server.always = Fault(stall=100_000)
+    with serving("text", "-f", server.url("a.txt"), "-f", server.url("b.txt"), LOADSTONE_OFFLINE=0) as url:
+        assert url.startswith("http://127.0.0.1:")
+        requests.post(url, headers={"Origin": url.partition("/datasets")[0]}, allow_redirects=False)
+        assert server.stalled.wait(60)
 
 
 def test_the_command_explains_a_slip():

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from loadstone.dataset.display.elements import element, note
 from loadstone.features import ArrayND, ClassLabel, Feature, Features, Image, List, Translation, Value
-from loadstone.features.dtypes import is_bytes, is_text
+from loadstone.features.dtypes import is_bytes, is_number, is_text
 from loadstone.features.media import Media
 
 Place: TypeAlias = tuple[int, ...]
@@ -31,10 +31,13 @@ class Room(NamedTuple):
 
 
 BRIEF, WHOLE = Room(320, 48), Room(200_000, 5000)
+NESTED_COLUMNS = 3
+"""More lists and structs than this share the room of so many, which bounds the work for a row."""
 
 
 def rows_of(table: pa.Table, features: Features, locate: Locate, room: Room = BRIEF) -> list[list[Element]]:
-    columns = []
+    columns, nested = [], sum(isinstance(feature, List | ArrayND | dict) for feature in features.values())
+    room = room._replace(items=room.items * NESTED_COLUMNS // max(nested, NESTED_COLUMNS))
     for at, (name, feature) in enumerate(features.items()):
         tokens = _tokens_under(name, table, features)
         columns.append(
@@ -65,7 +68,8 @@ def label_name(feature: ClassLabel, index: int) -> str:
 def spelled(value: pa.Scalar) -> str:
     """A plain value. Arrow spells the types that Python would round, or cannot hold."""
     if pa.types.is_temporal(value.type) or pa.types.is_float32(value.type):
-        return str(value.cast(pa.string())) + (f" {value.type.unit}" if pa.types.is_duration(value.type) else "")
+        unit = f" {value.type.unit}" if pa.types.is_duration(value.type) else ""
+        return f"{value.cast(pa.string())}{unit}"
     return str(value.as_py())
 
 
@@ -138,11 +142,20 @@ class _Cell:
 
     def _list(self, value: pa.Scalar, feature: List, place: Place) -> Element:
         values = value.values
+        if isinstance(feature.feature, Value) and is_number(values.type) and len(values):
+            return self._numbers(values)
         items = [self.of(values[at], feature.feature, (*place, at)) for at in self._fitting(len(values))]
         rest = _more(len(values) - len(items), "items") if len(values) else [note("empty")]
         for item in items:  # A list takes its direction only from the items that state none.
             item.attrib.pop("dir", None)
         return element("span", *_spaced(items), *rest, kind="list", dir="auto")
+
+    def _numbers(self, values: pa.Array) -> Element:
+        head = values[: max(self._items, 0)]
+        self._items -= len(head)
+        numbers = map(str, head.to_pylist()) if pa.types.is_integer(head.type) else map(spelled, head)
+        text = ", ".join("null" if number == "None" else number for number in numbers)
+        return element("span", text, *_more(len(values) - len(head), "items"), kind="numbers")
 
     def _struct(self, value: pa.Scalar, fields: dict[str, Feature], place: Place) -> Element:
         names, parts = list(fields), []

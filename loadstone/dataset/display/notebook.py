@@ -30,7 +30,8 @@ def of_view(view: View) -> str:
 
 
 def of_splits(views: Mapping[str, View]) -> str:
-    embed, sections = _Embedder(), []
+    embed = _Embedder()
+    sections: list[Element] = []
     for name, view in list(views.items())[:SPLITS]:
         heading = element("summary", element("b", str(name)), f": {_shape(view)}")
         sections.append(element("details", heading, _table(view, embed), **({} if sections else {"open": ""})))

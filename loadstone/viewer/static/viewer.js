@@ -24,7 +24,7 @@ function show(page) {
 
 async function refresh(delay) {
   const turn = ++latest;
-  const response = await fetch(location.href).then((answer) => answer.text(), () => null).catch(() => null);
+  const response = await fetch(location.href).then((answer) => answer.text()).catch(() => null);
   if (turn !== latest) return;
   document.getElementById("gone").hidden = response !== null;
   if (response === null) return;
