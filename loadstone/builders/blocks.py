@@ -7,6 +7,7 @@ import codecs
 import io
 import json
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Any, BinaryIO, NamedTuple, cast
 
 from loadstone.errors import DataError, LimitError, UsageError
@@ -76,6 +77,12 @@ class _Section(io.RawIOBase):
         super().close()
 
 
+def encoding_of(head: bytes, given: str | None) -> str:
+    """A byte order mark outranks the option, which may be meant for the files beside this one."""
+    found = json.detect_encoding(head[:4])
+    return found if found in ("utf-8-sig", "utf-16", "utf-32") else given or found
+
+
 def open_utf8(file: File, encoding: str | None = None) -> BinaryIO:
     """A file's text as UTF-8 without a byte order mark. Bytes that claim to be UTF-8 are passed on unchecked."""
     try:
@@ -85,7 +92,7 @@ def open_utf8(file: File, encoding: str | None = None) -> BinaryIO:
     stream: Any = io.BufferedReader(cast(Any, file.open()) if file.section is None else _Section(file, file.section))
     if file.section and file.section.start:  # Only UTF-8 is cut, and only a file's very start can be a mark.
         return cast(BinaryIO, stream)
-    encoding = encoding or json.detect_encoding(stream.peek()[:4])
+    encoding = encoding_of(stream.peek(), encoding)
     if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
         stream = io.BufferedReader(_Transcoded(file, io.TextIOWrapper(stream, encoding, newline="")))
     if stream.peek().startswith(codecs.BOM_UTF8):
@@ -112,7 +119,7 @@ def line_blocks(
     """
     step = min(FIRST_BLOCK_BYTES, size)
     data, offset = bytearray(), 0
-    with open_utf8(file, encoding) as stream:
+    with open_utf8(file, encoding) as stream, closing(Scout(file, encoding)) as scout:
         while True:
             start = len(data)
             data = extended(data, stream, step)
@@ -124,10 +131,42 @@ def line_blocks(
                 del data[end:]
                 yield Block(data, offset)
                 data, offset = rest, offset + end
-            elif len(data) > MAX_RECORD_BYTES:
-                raise record_too_large(file, encoding, offset)
+            else:
+                # Some cuts look a few bytes back.
+                scout.check(offset, offset + len(data), lambda window: bool(cut(window, 0)), overlap=64)
     if data:
         yield Block(data, offset)
+
+
+class Scout:
+    """Reads ahead to the end of a long record without keeping it, so that refusing one takes little memory."""
+
+    def __init__(self, file: File, encoding: str | None) -> None:
+        self.file, self.encoding = file, encoding
+        self.stream: BinaryIO | None = None
+        self.offset = 0
+
+    def check(self, start: int, unended: int, ends: Callable[[bytearray], bool], overlap: int = 0) -> None:
+        """Refuse the record at `start`, which goes on at `unended`, unless it `ends` in a window within the limit."""
+        long = MAX_RECORD_BYTES // 16
+        if unended - start < long or unended < self.offset:
+            return
+        stream = self.stream = self.stream or open_utf8(self.file, self.encoding)
+        size, window = min(long, BLOCK_BYTES), bytearray()
+        while skipped := len(stream.read(min(unended - self.offset, size))):
+            self.offset += skipped
+        while self.offset - start <= MAX_RECORD_BYTES:
+            # On to a line end if one is near, so as not to part two quote marks.
+            more = stream.read(size) + stream.readline(size)
+            self.offset += len(more)
+            window = window[max(len(window) - overlap, 0) :] + more
+            if not more or ends(window):
+                return
+        raise record_too_large(self.file, self.encoding, start)
+
+    def close(self) -> None:
+        if self.stream:
+            self.stream.close()
 
 
 def grown(step: int, file: File) -> int:

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from loadstone.builders.base import Builder
 from loadstone.builders.tabular import either
@@ -38,7 +38,7 @@ def find_header(rows: Sequence[Row], builder: Builder, where: str) -> Header:
     filled = [number for number, row in enumerate(rows) if extent(row)]
     given = either(options, "column_names", "names")
     header = options.get("header", "infer")
-    if header is None or header is False or (header == "infer" and given):
+    if not has_header(options):
         height = 0
         cells = given or _positional_names(builder, [rows[number] for number in filled])
     else:
@@ -52,6 +52,11 @@ def find_header(rows: Sequence[Row], builder: Builder, where: str) -> Header:
         cells = given or [cell.strip() for cell in rows[height - 1]]
     names = _distinct(cells)
     return Header(height, len(names), _chosen(names, options.get("usecols"), where), extent(cells))
+
+
+def has_header(options: Mapping[str, Any]) -> bool:
+    header = options.get("header", "infer")
+    return not (header is None or header is False or (header == "infer" and either(options, "column_names", "names")))
 
 
 def extent(row: Row) -> int:
@@ -88,24 +93,37 @@ def _count_titles(rows: Sequence[Row], filled: list[int], where: str) -> int:
     if not count:
         # A title with a separator in it can be as wide as the table.
         set_apart = len(filled) > 2 and filled[1] - filled[0] > 1 == filled[2] - filled[1]
-        return int(set_apart and extents[1] == width and _heads(rows[filled[1]], [rows[at] for at in filled[2:]]))
+        if not set_apart or extents[1] < width:
+            return 0
+        first, second, *rest = (rows[number] for number in filled)
+        if _heads(second, rest):
+            return 1
+        if _is_spaced(first) and not _is_spaced(second):
+            raise DataError(f"{where} may begin with a title. If so, set skiprows={filled[1]}, and if not, header=0.")
+        return 0
     titles = [rows[number] for number in filled[:count]]
     header, *body = (rows[number] for number in filled[count:])
-    if not all(cell.strip() for cell in header[1:width]):
+    gaps = not all(cell.strip() for cell in header[1:width])
+    if gaps and not _heads(header, body):
         return 0
     lone = all(sum(bool(cell.strip()) for cell in title) == 1 for title in titles) and extents[0] == 1
     set_apart = filled[count] > filled[count - 1] + 1
     # Such as "Exported:" and a date.
     notes = max(extents[:count]) <= 2 < width
-    if (set_apart and (lone or notes) and _is_worded(header)) or (lone and _heads(header, body)):
+    if (set_apart and (lone or notes) and _is_worded(header)) or (lone and not gaps and _heads(header, body)):
         return count
-    if lone and count <= len(body):
+    # Titles are padded with separators by a spreadsheet, and then no row is too long to give them away.
+    if lone and (count <= len(body) or (not gaps and len(titles[0]) >= width)):
         raise DataError(
             f"{where}: the first row, {brief(titles[0][0])}, has one cell where a later one has {width}. "
             f"If it is a title, set skiprows={filled[count]}. If it is the header, set header=0, and for a CSV file "
             "of one column set sep= to a character that the file lacks."
         )
     return 0
+
+
+def _is_spaced(row: Row) -> bool:
+    return any(cell.startswith(" ") for cell in row[1:])
 
 
 def _is_worded(row: Row) -> bool:

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loadstone.builders.blocks import MAX_RECORD_BYTES
 from loadstone.errors import LimitError
 from loadstone.features.texts import as_arrow, is_true, spans
 from loadstone.fetch.file import File
+
+MAX_RECORD_BYTES = 128 << 20
 
 
 class Runs(NamedTuple):

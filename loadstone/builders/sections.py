@@ -1,12 +1,12 @@
 """Cut a huge file into sections that can be read on their own. The cuts depend on nothing but its bytes."""
 
 import codecs
-import json
 import os
 import re
 from itertools import accumulate, groupby, pairwise
 from typing import BinaryIO
 
+from loadstone.builders.blocks import encoding_of
 from loadstone.builders.columnar import explained
 from loadstone.fetch.file import File
 
@@ -44,7 +44,7 @@ def _byte_ranges(file: File, encoding: str | None, count: int, opening: bytes, e
     """For UTF-8 text that begins with `opening`."""
     with file.open() as stream:
         head = stream.read(WINDOW_BYTES)
-        is_utf8 = _is_utf8(encoding or json.detect_encoding(head[:4]))
+        is_utf8 = _is_utf8(encoding_of(head, encoding))
         if not (is_utf8 and head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(opening)):
             return []
         size, cuts = stream.seek(0, os.SEEK_END), [0]

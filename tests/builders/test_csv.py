@@ -9,8 +9,9 @@ import pytest
 
 from loadstone import ClassLabel, Features, List, load_dataset
 from loadstone.builders import blocks
-from loadstone.builders.csv import reader
+from loadstone.builders.csv import CsvBuilder, cells, reader
 from loadstone.errors import DataError, LimitError, UsageError
+from loadstone.fetch.file import File
 
 CLEAN = "tree,height,rings\nÅsp,2.5,12\nyew,14.25,300\nbox elm,3.0,7\n"
 ROWS = [
@@ -66,6 +67,8 @@ SAVED = {
     "title with a comma": "Tree survey, spring\n\n" + SEMICOLONS,
     "spaces around names": " tree ,height , rings\n" + BODY,
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "Hive's separator": CLEAN.replace(",", "\x01"),
+    "a DOS end mark": CLEAN + "\x1a",
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -98,6 +101,8 @@ def test_files_as_people_save_them(load, form):
         ("# a; b; c; d\n" * 40 + CLEAN.replace("300\n", '300# "old\n# more\n'), {"comment": "#"}),
         (CLEAN.replace(",", "\t").replace(".", ","), {"decimal": ","}),
         (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
+        (CLEAN.encode("utf-8-sig"), {"encoding": "cp1252"}),
+        (CLEAN.encode("utf-16"), {"encoding": "latin-1"}),
         (CLEAN + "oak,1,2,3\n", {"on_bad_lines": "skip"}),
     ],
 )
@@ -125,6 +130,13 @@ def test_options_that_describe_the_file(load, data, options):
         ("text\nwell; no\nyes\nmaybe\n", {}, [{"text": "well; no"}, {"text": "yes"}, {"text": "maybe"}]),
         ('a,b\n5" nail,x\n2" pin,y\n', {}, [{"a": '5" nail', "b": "x"}, {"a": '2" pin', "b": "y"}]),
         ("a,b\n", {}, []),
+        ('a\\b,c\nC:\\d,"\\"\\\\"\n', {"escapechar": "\\"}, [{"a\\b": "C:\\d", "c": '"\\'}]),
+        ("a\n\\N\n1\n", {"escapechar": "\\", "na_values": "\\N"}, [{"a": None}, {"a": 1}]),
+        ("code\nint x;\nint y;\n", {}, [{"code": "int x;"}, {"code": "int y;"}]),
+        ("a;b\nc;d\n", {"names": ["text"]}, [{"text": "a;b"}, {"text": "c;d"}]),
+        ("x;1\ny;2\n", {"header": None}, [{"0": "x", "1": 1}, {"0": "y", "1": 2}]),
+        ("Trees,,\n,,\na,,c\nx,1,2\n", {}, [{"a": "x", "Unnamed: 1": 1, "c": 2}]),
+        ("a;b;c\n1\n2;x\n", {}, [{"a": 1, "b": None, "c": None}, {"a": 2, "b": "x", "c": None}]),
     ],
 )
 def test_cells(load, data, options, rows):
@@ -148,6 +160,12 @@ def test_cells(load, data, options, rows):
         ("Size,,Age\nwide,tall,years\n1,2,3\n4,5,6\n", {}, "two header rows.*header=1"),
         ("<!DOCTYPE html>\n<p>Sign in</p>", {}, "HTML"),
         ("", {}, "empty"),
+        ('"a", "b"\n"x", "y"\n', {}, "skipinitialspace=True"),
+        ("Trees,,\nBy me,,\na,b,c\nx,y,z\n", {}, "skiprows=2"),
+        ("Trees,,\na,,c\nx,1,2\n", {}, "skiprows=1"),
+        ("Trees, in May\n\nname,kind\noak,tall\n", {}, "skiprows=2"),
+        ("a;1\nb;2\nc;3;4\n", {"header": None}, "sep=';'"),
+        ('a;b\n1;"no" he said\n', {}, "line 2: .*quoting=3"),
         ("a,b\n1,2\n\n3,x\n", {"features": Features(a="int8", b="int8")}, "line 4, column 'b'.*'x'"),
         ("a\n1\n300\n", {"features": Features(a="int8")}, "line 3, column 'a'.*int8"),
         ("a\n03/04/2024\n", {"features": Features(a="date32")}, "line 2, column 'a'.*dayfirst="),
@@ -230,6 +248,51 @@ def test_one_column_of_a_tsv_file_keeps_its_commas(load):
 def test_a_cell_larger_than_a_block(load):
     cell = 'a "line", é\r\n' * 500_000
     assert load(written([["id", "text"], [1, cell], [2, "x"]])) == [{"id": 1, "text": cell}, {"id": 2, "text": "x"}]
+
+
+@pytest.mark.parametrize("head", ["", "1,2,3\n" * 40])
+def test_many_short_rows_are_padded_a_few_at_a_time(load, monkeypatch, head):
+    monkeypatch.setattr(cells, "MAX_CELLS", 640)
+    data = "a,b,c\n" + head + "".join(f'{number},"{number}"\n' for number in range(300))
+    assert load(data)[-300:] == [{"a": number, "b": number, "c": None} for number in range(300)]
+    with pytest.raises(DataError, match=f"line {data.count(chr(10)) + 1}: .*more cells"):
+        load(data + "1,2,3,4\n")
+
+
+def test_long_cells_within_the_limit_are_read(load, small_blocks, monkeypatch):
+    monkeypatch.setattr(blocks, "MAX_RECORD_BYTES", 40_000)
+    rows = [{"id": 1, "text": text * 3000} for text in ('"a"\n', "word ", "x\r\n", '""')] * 5
+    assert load(written([["id", "text"], *(row.values() for row in rows)])) == rows
+
+
+WORDS = ["the", "cat", "no", "London", "it's", "12", "3.5"]
+MARKED_TEXT = [
+    lambda pick: pick([", ", "; "]).join(pick(WORDS) for _ in range(pick([1, 2, 3]))) + pick(".?;"),
+    lambda pick: pick(WORDS) + " x" + pick([";", ";", "|", ""]),
+    lambda pick: f"https://example.org/{pick(WORDS)}" + pick(["", ";id=1", ";v=2;3", "?a=1|2", "?q=1,2"]),
+    lambda pick: pick(";|").join(f"{pick(range(24))}:30" for _ in range(pick([1, 2, 3]))),
+    lambda pick: ";".join("C:\\" + pick(WORDS) for _ in range(pick([1, 2, 3]))),
+    lambda pick: f'"{pick(WORDS)}" he said;\t{pick(WORDS)}',
+]
+
+
+@pytest.mark.parametrize("width", [1, 2, 4])
+def test_marks_in_text_are_not_taken_for_the_separator(width):
+    """One column with a mark in most rows may be a table under a title, so it may be refused."""
+    refusals = []
+    for seed in range(300):
+        chance = random.Random(seed)
+        kinds = {f"c{at}": chance.choice(MARKED_TEXT) for at in range(width)}
+        rows = [{name: kind(chance.choice) for name, kind in kinds.items()} for _ in range(chance.choice([2, 5, 40]))]
+        data = written([kinds, *(row.values() for row in rows)], delimiter=chance.choice(",;\t|") if width > 1 else ",")
+        try:
+            chunks = list(CsvBuilder({}).read_file(File("a.csv", "a.csv", partial(io.BytesIO, data.encode()))))
+        except DataError as error:
+            refusals.append(str(error))
+        else:
+            assert [row for chunk in chunks for row in chunk.table.to_pylist()] == rows, data
+    assert len(refusals) <= (100 if width == 1 else 0)
+    assert all("sep=" in message for message in refusals)
 
 
 def written(rows, **dialect):

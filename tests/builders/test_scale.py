@@ -51,10 +51,20 @@ def test_endless_nesting_is_refused_in_little_memory(path, opener):
         load_capped(300 * MB, path=path)
 
 
-def test_an_endless_record_is_refused_in_little_memory(path):
-    write(path, igzip.compress(b'{"a": 1}\n{"a": "'), *[igzip.compress(b"0123456789" * MB, 0)] * 120)
+@pytest.mark.parametrize(
+    ("format", "head", "more"),
+    [("json", b'{"a": 1}\n{"a": "', b"01234"), ("text", b"a\n", b"01234"), ("csv", b'a,b\n1,"', b"01,3\n")],
+)
+def test_an_endless_record_is_refused_in_little_memory(path, format, head, more):
+    write(path, igzip.compress(head), *[igzip.compress(more * 2 * MB, 0)] * 120)
     with pytest.raises(Refused, match=r"LimitError: .*line 2: a record is longer than the limit of 1,024 MiB"):
-        load_capped(500 * MB, path=path)
+        load_capped(500 * MB, path=format, data_files=path)
+
+
+def test_a_long_csv_cell_full_of_quotes_and_lines(path):
+    write(path, b'a,b\n1,"', *[b'""\n' * MB] * 15, b'"\n2,x\n')
+    load_capped(500 * MB + 4 * path.stat().st_size, path="csv", data_files=path)
+    assert list(load_dataset("csv", data_files=path, split="train")["b"]) == ['"\n' * 15 * MB, "x"]
 
 
 def test_ten_thousand_files_with_1024_open_at_most(tmp_path):

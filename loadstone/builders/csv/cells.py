@@ -17,6 +17,22 @@ from loadstone.errors import DataError, brief
 from loadstone.features.texts import as_arrow, blank, first_value, is_valid, nulled
 from loadstone.fetch.file import File
 
+# A short row is padded to the full width, and first costs as much as 64 cells in Python.
+MAX_CELLS = 8 << 20
+_ODD_ROW_CELLS = 64
+
+
+class Crowded(Exception):
+    """A block's short rows would take far more memory than their text."""
+
+
+def in_pieces(block: Block, layout: Layout) -> Iterator[Block]:
+    """A block in pieces that are never crowded."""
+    rows = MAX_CELLS // max(layout.header.width, _ODD_ROW_CELLS)
+    starts = islice(layout.dialect.starts(block.data), 0, None, rows)
+    for start, stop in pairwise([*starts, len(block.data)]):
+        yield Block(block.data[start:stop], block.offset + start)
+
 
 class Cells:
     """A block's cells as spelt, with null for the empty ones. Short rows are padded and blank rows dropped."""
@@ -25,6 +41,8 @@ class Cells:
         self._file, self._options, self._offset = file, builder.options, block.offset
         self._skip_blank = self._options.get("skip_blank_lines", True)
         check_utf8(file, self._options.get("encoding"), block)
+        if block.data.endswith(b"\n\x1a"):  # How DOS marks the end of a file.
+            del block.data[-1]
         self._data, self._dialect = layout.dialect.for_arrow(block.data)
         self._records: np.ndarray | None = None
         """The record that each row came from, once some have been dropped."""
@@ -52,6 +70,9 @@ class Cells:
     def _split(self, usual: int, width: int) -> list[pa.Array]:
         """The `_fitted` columns. Records without the usual number of cells are parsed apart and merged in."""
         columns, odd = _parse(self._data, self._dialect, usual, self._skip_blank)
+        count = len(columns[0]) + len(odd)
+        if count * width > MAX_CELLS:
+            raise Crowded
         if not odd:
             return _fitted(columns, width)
         by_width = defaultdict(list)
@@ -59,7 +80,6 @@ class Cells:
             if row.actual_columns > MAX_COLUMNS:
                 raise too_wide(f"{self._file.name}, {self.locate(row.number - 1)}")
             by_width[row.actual_columns].append(row)
-        count = len(columns[0]) + len(odd)
         self._check_last_row(odd, count, min(usual, width))
         places = [np.array([row.number - 1 for row in rows]) for rows in by_width.values()]
         places.insert(0, np.delete(np.arange(count), np.concatenate(places)))
@@ -140,27 +160,35 @@ def _parse(
 
     def set_aside(row: csv.InvalidRow) -> str:
         odd.append(row)
-        return "skip"
+        return "error" if len(odd) * _ODD_ROW_CELLS > MAX_CELLS else "skip"
 
     if not data or data.startswith("\ufeff".encode()):
         # Arrow refuses no bytes, and would take a cell's first character for a byte order mark.
         data, skip_blank = b"\n" + data, True
     names = [str(position) for position in range(width)]
-    table = csv.read_csv(
-        pa.BufferReader(data),
-        csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
-        csv.ParseOptions(
-            delimiter=dialect.separator,
-            quote_char=dialect.quote or False,
-            escape_char=dialect.escape or False,
-            newlines_in_values=True,
-            ignore_empty_lines=skip_blank,
-            invalid_row_handler=set_aside,
-        ),
-        csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True, check_utf8=False
-        ),
-    )
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+            csv.ParseOptions(
+                delimiter=dialect.separator,
+                quote_char=dialect.quote or False,
+                escape_char=dialect.escape or False,
+                newlines_in_values=True,
+                ignore_empty_lines=skip_blank,
+                invalid_row_handler=set_aside,
+            ),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        if len(odd) * _ODD_ROW_CELLS > MAX_CELLS:
+            raise Crowded from None
+        raise
     return [_whole(column) for column in table.columns], odd
 
 

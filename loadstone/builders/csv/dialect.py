@@ -12,6 +12,9 @@ WHITESPACE = r"\s+"
 MAX_COLUMNS = 100_000
 # Arrow takes only one byte as a separator. A block that needs another gets the first of these that it lacks.
 _STAND_INS = bytes(range(0x1F, 0x0D, -1))
+# Counting quotes takes 16 bytes for each, and a step in Python for each line of an unfinished cell.
+_PARITY_BYTES = 8 << 20
+_PARITY_LINES = 1000
 
 
 class Record(NamedTuple):
@@ -29,6 +32,7 @@ class _Grammar(NamedTuple):
     separator: re.Pattern[bytes]
     comment: re.Pattern[bytes]
     escaped: re.Pattern[bytes]
+    """An escape, then as group 1 a character that needs one. Before any other, as in `C:\\data`, the escape is text."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ class Dialect:
         quote = self.quote.encode()
         if quote and cell.startswith(quote):
             cell = cell.rstrip(b" ")[1:-1].replace(quote * 2, quote)
-        return _grammar(self).escaped.sub(rb"\1", cell) if self.escape else cell
+        return _grammar(self).escaped.sub(lambda pair: pair[1] or pair[0], cell) if self.escape else cell
 
     def starts(self, data: bytes | bytearray) -> Iterator[int]:
         """Where each record starts, blank lines included."""
@@ -75,7 +79,8 @@ class Dialect:
         """The length of the whole, well-quoted records at the start of `data`."""
         if not (self.quote and self.quote.encode() in data) and not (self.escape and self.escape.encode() in data):
             return len(data)
-        if self.native and not self.escape and (length := self._length_by_parity(data)) is not None:
+        is_plain = self.native and not self.escape and len(data) <= _PARITY_BYTES
+        if is_plain and (length := self._length_by_parity(data)) is not None:
             return length
         match = _grammar(self).records.match(data)
         return match.end() if match else 0
@@ -91,12 +96,19 @@ class Dialect:
         if not may_touch.take(codes.take(outside, mode="clip")).all():
             return None
         end, before = len(data), len(quotes)
-        while before % 2:
+        for _ in range(_PARITY_LINES):
+            if not before % 2:
+                return end
             opening = quotes[before - 1]
             feed = data.rfind(b"\n", 0, opening)
             end = max(feed, data.rfind(b"\r", feed + 1, opening)) + 1
             before = int(quotes.searchsorted(end))
-        return end
+        return None
+
+    def fits(self, head: bytes) -> bool:
+        """Whether the start of a file is rightly quoted, as far as it goes."""
+        length = self.sound_length(head)
+        return length == len(head) or self.ends_in_quotes(head, length)
 
     def ends_in_quotes(self, data: bytes | bytearray, start: int = 0) -> bool:
         """Whether the record at `start` is merely unfinished, rather than wrongly quoted."""
@@ -107,11 +119,13 @@ class Dialect:
         escape = self.escape.encode()
         return bool(escape) and data[-2:-1] == escape and (len(data) - len(data[:-1].rstrip(escape))) % 2 == 0
 
-    def for_arrow(self, data: bytearray) -> tuple[bytes | bytearray, "Dialect"]:
+    def for_arrow(self, data: bytes | bytearray) -> tuple[bytes | bytearray, "Dialect"]:
         """Sound records in a native dialect, on the same lines."""
+        grammar = _grammar(self)
+        if self.escape:
+            data = grammar.escaped.sub(lambda pair: pair[0] if pair[1] else pair[0] * 2, data)
         if self.native:
             return data, self
-        grammar = _grammar(self)
         separator = next((bytes([code]) for code in _STAND_INS if code not in data), _STAND_INS[:1])
         plain = Dialect(separator.decode(), self.quote, self.escape)
         if self.separator == WHITESPACE or any(mark and mark.encode() in data for mark in (self.quote, self.escape)):
@@ -124,8 +138,8 @@ def _grammar(dialect: Dialect) -> _Grammar:
     def literal(text: str) -> bytes:
         return re.escape(text.encode()) if text else b"(?!)"
 
-    def none_of(*marks: str) -> bytes:
-        return b"[^%s]" % b"".join(re.escape(mark.encode()[:1]) for mark in marks)
+    def firsts(*marks: str) -> bytes:
+        return b"".join(re.escape(mark.encode()[:1]) for mark in marks)
 
     quote, escape, comment = literal(dialect.quote), literal(dialect.escape), literal(dialect.comment)
     if dialect.separator == WHITESPACE:
@@ -137,9 +151,9 @@ def _grammar(dialect: Dialect) -> _Grammar:
         mark, stops = literal(dialect.separator), [dialect.separator]
         separator = mark + b" *+" * dialect.padded
     # A mark of several bytes stops a cell only where all of them stand.
-    free = none_of(*stops, "\r", "\n", dialect.escape, dialect.comment)
+    free = b"[^%s]" % firsts(*stops, "\r", "\n", dialect.escape, dialect.comment)
     bare = rb"(?!%s)(?:%s++|%s.|(?!%s|%s)[^\r\n])*+" % (quote, free, escape, mark, comment)
-    inner = none_of(dialect.quote or "\n", dialect.escape)
+    inner = b"[^%s]" % firsts(dialect.quote or "\n", dialect.escape)
     opened = rb"%s(?:%s++|%s%s|%s.)*+" % (quote, inner, quote, quote, escape)
     cell = rb"(?>%s%s(?:(?!%s) )*+|%s)" % (opened, quote, mark, bare)
     remark = rb"%s[^\r\n]*+" % comment
@@ -152,6 +166,6 @@ def _grammar(dialect: Dialect) -> _Grammar:
         rb"%s(?:%s%s)*+%s" % (indent, cell, separator, opened),
         separator,
         remark,
-        escape + b"(.)",
+        b"%s([%s])?" % (escape, firsts(*stops, *"\r\n \"'", dialect.quote, dialect.escape, dialect.comment)),
     )
     return _Grammar(*(re.compile(pattern, re.DOTALL) for pattern in patterns))

@@ -4,19 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import islice
 from typing import Any, NamedTuple
 
 from loadstone.builders.base import Builder
 from loadstone.builders.csv.dialect import MAX_COLUMNS, WHITESPACE, Dialect, Record
-from loadstone.builders.header import SAMPLE_ROWS, Header, extent, find_header
+from loadstone.builders.header import SAMPLE_ROWS, Header, extent, find_header, has_header
 from loadstone.builders.tabular import either
 from loadstone.errors import DataError, LimitError, UsageError
 from loadstone.fetch.file import File
 
-SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|\x01"
 SAMPLE_BYTES = 64 << 10
-SNIFFED_LINES = 16
+SNIFFED_BYTES = 8 << 10
 QUOTE_NONE = 3
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
@@ -56,8 +55,8 @@ def find_dialect(head: bytes, options: Mapping[str, Any], file: File) -> tuple[D
         options.get("comment") or "",
         options.get("skipinitialspace", False),
     )
-    if not separator:
-        dialect = replace(dialect, separator=_sniffed(_outline(head, dialect), dialect.separator))
+    if not separator and len(either(options, "column_names", "names") or ()) != 1:
+        dialect = _sniffed(head, dialect, has_header(options), file)
     _check(dialect)
     return dialect, declared.end() if declared else 0
 
@@ -68,7 +67,10 @@ def find_layout(head: bytes, dialect: Dialect, start: int, builder: Builder, fil
     if records and len(records[-1].cells) > MAX_COLUMNS:
         raise too_wide(file.name)
     header = find_header([record.cells for record in records], builder, file.name)
-    start += records[header.height - 1].end if header.height else 0
+    if header.height:
+        start += records[header.height - 1].end
+        if "skipinitialspace" not in builder.options:
+            _refuse_padded_quotes(records[header.height - 1].cells, dialect, file)
     widths = Counter(len(record.cells) for record in records[header.height :] if extent(record.cells))
     return Layout(dialect, header, start, max(widths, key=widths.__getitem__, default=header.width))
 
@@ -92,6 +94,13 @@ def _check(dialect: Dialect) -> None:
         raise UsageError(f"sep is plain text, not a pattern such as {dialect.separator}. Only {WHITESPACE} is special.")
 
 
+def _refuse_padded_quotes(names: list[str], dialect: Dialect, file: File) -> None:
+    """After a space, a quote mark is text, and would stay in every cell."""
+    for name in names[1:] if dialect.quote else ():
+        if name.startswith(" " + dialect.quote) and name.endswith(dialect.quote):
+            raise DataError(f"{file.name} has a space before the quoted name {name[1:]}. Set skipinitialspace=True.")
+
+
 def _sample(head: bytes, dialect: Dialect, extra: int = 0) -> list[Record]:
     """The first records: a few dozen that hold something, or fewer where they are long."""
     records, filled, late = [], -extra, 0
@@ -104,28 +113,43 @@ def _sample(head: bytes, dialect: Dialect, extra: int = 0) -> list[Record]:
     return records
 
 
-def _outline(head: bytes, dialect: Dialect) -> list[str]:
-    """The first lines that hold something, with a letter for each quoted cell, which may be long or cut off."""
-    text = head[:SAMPLE_BYTES].decode(errors="replace")
-    if dialect.escape:
-        text = re.sub(f"(?s){re.escape(dialect.escape)}.", "x", text)
-    if quote := re.escape(dialect.quote):
-        text = re.sub(rf"{quote}(?<![^{SEPARATORS}\r\n].)[^{quote}]*+(?:{quote}{quote}[^{quote}]*+)*+.?", "x", text)
-    lines = (match[0] for match in re.finditer(r"[^\r\n]+", text))
-    return list(islice((line for line in lines if not line.startswith(dialect.comment or "\n")), SNIFFED_LINES))
-
-
-def _sniffed(lines: list[str], usual: str) -> str:
-    """CleverCSV's choice among the marks that recur. Offered all, it would split prose and lists such as a|b|c."""
-    counts = {mark: sum(mark in line for line in lines) for mark in SEPARATORS}
-    enough = len(lines) if len(lines) in counts.values() else len(lines) / 3
-    offered = {mark for mark, count in counts.items() if count and count >= enough}
-    if offered <= {usual}:
+def _sniffed(head: bytes, usual: Dialect, headed: bool, file: File) -> Dialect:
+    """CleverCSV's choice of separator. It is offered only those that give a table, or it would split prose and URLs."""
+    dialects = [replace(usual, separator=mark) for mark in SEPARATORS if mark.encode() in head[:SAMPLE_BYTES]]
+    if dialects in ([], [usual]):
+        return usual
+    samples = {each: [record for record in _sample(head, each) if extent(record.cells)] for each in dialects}
+    tables = {each: _table_in(records, headed) for each, records in samples.items()}
+    offered = [each for each, table in tables.items() if table]
+    whole = [each for each in offered if tables[each] == samples[each] and _is_even(tables[each]) and each.fits(head)]
+    offered = whole or offered
+    if offered in ([], [usual]):
         return usual
 
     import clevercsv
 
-    found = clevercsv.Detector().detect("\n".join(lines), delimiters=sorted(offered))
-    if found is None:  # A tie, which may be only between escape characters.
-        return usual if usual in offered else min(offered)
-    return found.delimiter or usual
+    text = head[: min(samples[offered[0]][-1].end, SNIFFED_BYTES)].decode(errors="replace")
+    found = clevercsv.Detector().detect(text, delimiters=[each.separator for each in offered])
+    chosen = next((each for each in offered if found and each.separator == found.delimiter), offered[0])
+    table = tables[chosen]
+    is_clear = (table == samples[chosen] or _is_even(table[1:])) if headed else whole == [chosen]
+    if not is_clear and chosen != usual:
+        raise DataError(
+            f"{file.name} has {chosen.separator!r} in its first rows, where it may separate cells or be text. "
+            f"Set sep={chosen.separator!r} or, for example, sep={usual.separator!r}."
+        )
+    return chosen
+
+
+def _table_in(records: list[Record], headed: bool) -> list[Record]:
+    """The records from a header of several cells on, or else from where most are equally wide. Empty for one column."""
+    widths = [len(record.cells) for record in records]
+    if headed and widths and widths[0] > 1:
+        return records
+    width, count = (Counter(width for width in widths if width > 1).most_common(1) or [(0, 0)])[0]
+    table = records[widths.index(width) :] if count >= min(2, len(records)) > 0 else []
+    return table if 2 * count > len(table) and any(extent(record.cells) > 1 for record in table) else []
+
+
+def _is_even(records: list[Record]) -> bool:
+    return len({len(record.cells) for record in records}) <= 1

@@ -6,7 +6,7 @@ from itertools import chain
 from loadstone.builders.base import Chunk
 from loadstone.builders.blocks import Block, check_utf8, line_blocks
 from loadstone.builders.columns import Columns
-from loadstone.builders.csv.cells import Cells
+from loadstone.builders.csv.cells import Cells, Crowded, in_pieces
 from loadstone.builders.csv.layout import SAMPLE_BYTES, Layout, find_dialect, find_layout, refuse_other_formats
 from loadstone.builders.csv.records import broken_quotes, record_blocks, without_lines, without_start
 from loadstone.builders.tabular import TableBuilder, skipped_rows
@@ -22,14 +22,24 @@ def read_csv(builder: TableBuilder, file: File) -> Iterator[Chunk]:
     blocks = record_blocks(without_start(chain(head, lines), layout.start), layout.dialect, file, encoding)
     columns = Columns(layout.header, builder, file)
 
-    def convert(block: Block) -> Chunk:
-        cells = Cells(block, layout, builder, file)
+    def split(block: Block) -> Iterator[Cells]:
+        try:
+            return iter([Cells(block, layout, builder, file)])
+        except Crowded:
+            return (Cells(piece, layout, builder, file) for piece in in_pieces(block, layout))
+
+    def typed(cells: Cells) -> Chunk:
         return columns.chunk(cells.columns, cells.locate)
 
-    first = Cells(next(blocks, Block(bytearray(), 0)), layout, builder, file)
+    def convert(block: Block) -> Iterator[Chunk]:
+        """Only the first piece is converted ahead of its turn."""
+        chunks = map(typed, split(block))
+        return chain([next(chunks)], chunks)
+
+    first = next(pieces := split(next(blocks, Block(bytearray(), 0))))
     columns.learn_spelling(first.columns, layout.dialect.separator, first.locate)
-    yield columns.chunk(first.columns, first.locate)
-    yield from ordered_map(convert, blocks)
+    yield from map(typed, chain([first], pieces))
+    yield from chain.from_iterable(ordered_map(convert, blocks))
 
 
 def _head(lines: Iterator[Block]) -> list[Block]:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 
-from loadstone.builders import blocks as limits
-from loadstone.builders.blocks import Block, count_lines, line_at, record_too_large
+from loadstone.builders.blocks import Block, Scout, count_lines, line_at
 from loadstone.builders.csv.dialect import Dialect
 from loadstone.errors import DataError
 from loadstone.fetch.file import File
@@ -43,25 +43,26 @@ def without_start(blocks: Iterable[Block], count: int) -> Iterator[Block]:
 
 def record_blocks(blocks: Iterable[Block], dialect: Dialect, file: File, encoding: str | None) -> Iterator[Block]:
     """From blocks that end with a line to blocks that end with a record. Wrong quoting is an error."""
-    held, offset, scanned = bytearray(), 0, 0
-    for block in blocks:
-        if held:
-            held += block.data
-        else:
-            held, offset = block
-        # Scanning a long record only when it has doubled keeps the time linear.
-        if len(held) < min(2 * scanned, limits.MAX_RECORD_BYTES) or dialect.ends_in_escape(held):
-            continue
-        if length := dialect.sound_length(held):
-            data, held = held, held[length:]
-            del data[length:]
-            yield Block(data, offset)
-            offset += length
-        scanned = len(held)
-        if held and not dialect.ends_in_quotes(held):
-            raise broken_quotes(Block(held, offset), dialect, file, encoding)
-        if len(held) > limits.MAX_RECORD_BYTES:
-            raise record_too_large(file, encoding, offset)
+    held, offset, due = bytearray(), 0, 0
+    quote = dialect.quote.encode()
+    with closing(Scout(file, encoding)) as scout:
+        for block in blocks:
+            if held:
+                held += block.data
+            else:
+                held, offset = block
+            if len(held) < due or dialect.ends_in_escape(held):
+                continue
+            if length := dialect.sound_length(held):
+                data, held = held, held[length:]
+                del data[length:]
+                yield Block(data, offset)
+                offset += length
+            if held and not dialect.ends_in_quotes(held):
+                raise broken_quotes(Block(held, offset), dialect, file, encoding)
+            scout.check(offset, offset + len(held), lambda window: not dialect.ends_in_quotes(quote + window))
+            # To keep the time linear, a long record is scanned again only where it may end, or once it has doubled.
+            due = scout.offset - offset if scout.offset > offset + len(held) else 2 * len(held)
     if held:
         if dialect.sound_length(held) < len(held):
             raise broken_quotes(Block(held, offset), dialect, file, encoding)
