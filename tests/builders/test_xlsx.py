@@ -103,3 +103,13 @@ def test_limits(load, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 10_000)
     with pytest.raises(LimitError, match="unpacks to over"):
         load(TABLE * 100)
+
+
+def test_a_formula_without_a_result_is_not_taken_for_an_empty_cell(load):
+    sums = [[None, *row, "=C2*2" if at else "double"] for at, row in enumerate(TABLE)]
+    with pytest.raises(DataError, match=r"sheet 'Sums', row 2, column 4: a formula"):
+        load({"Data": TABLE, "Sums": sums}, sheet="Sums")
+    with pytest.raises(DataError, match="a formula"):
+        load(sums, usecols=["double"])
+    assert load({"Sums": sums, "Data": TABLE}, sheet="Data") == ROWS
+    assert load(sums, usecols=["boat", "crew"]) == load([["=TODAY()"], *TABLE]) == ROWS

@@ -34,10 +34,19 @@ NumberedRow = tuple[int, list[Any]]
 
 
 def read_sheet(builder: TableBuilder, file: File) -> Iterator[Chunk]:
-    sheet = open_sheet(file, either(builder.options, "sheet", "sheet_name"))
-    rows = _rows(sheet, skipped_rows(builder.options))
+    sheet, formulas = open_sheet(file, either(builder.options, "sheet", "sheet_name"))
+    skipped = skipped_rows(builder.options)
+    rows = _rows(sheet, skipped)
     head = _head(rows, builder.options.get("header"))
     header = find_header([[_spelt(cell) or "" for cell in cells] for _, cells in head], builder, file.name)
+    top = head[header.height - 1][0] if header.height else 0
+    for row, column in formulas:
+        is_read = not builder.options.get("usecols") or column - 1 - sheet.start[1] in header.names
+        if is_read and row >= top and row - 1 not in skipped:
+            raise DataError(
+                f"{file.name}, sheet {sheet.name!r}, row {row}, column {column}: a formula has no saved result. "
+                "Open the workbook in a spreadsheet program and save it, or leave the column out with usecols=."
+            )
     body: Iterator[NumberedRow] = chain(head[header.height :], rows)
     if builder.options.get("skip_blank_lines", True):
         body = (row for row in body if not _is_blank(row[1]))
