@@ -18,6 +18,7 @@ from isal import igzip
 import loadstone
 from benchmarks.harness import Case
 from benchmarks.loading import SHAPES
+from benchmarks.suites.wikipedia import SAMPLES
 
 PARTS = 100_000
 UNIT_BYTES = 20_000_000
@@ -130,6 +131,8 @@ def cases(folder: Path) -> Iterator[Case]:
             path = folder / f"{shape}.{suffix}"
             make = cache(partial(write, path, shape, 10))
             yield per_core(f"200 MB of {shape} as {suffix}", builders.get(suffix, "json"), path, make)
+        for sample in SAMPLES.glob("enwiki-*"):
+            yield per_core("1.7 MB of a Wikipedia dump", "mediawiki", sample, lambda: None)
         with files_count_as_large():
             files = folder / "500 files" / "*.txt"
             yield per_core("500 tiny parts", "text", files, partial(tiny_files, folder, 500))
