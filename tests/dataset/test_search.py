@@ -369,3 +369,11 @@ def test_queries_may_be_a_list_of_tensors_with_gradients():
     dataset = Dataset.from_dict({"vector": np.eye(3)}).add_faiss_index("vector")
     queries = list(torch.eye(3, dtype=torch.bfloat16, requires_grad=True))
     assert dataset.search_batch("vector", queries[::-1], k=1).total_indices.tolist() == [[2], [1], [0]]
+
+
+@pytest.mark.parametrize("odd", [[1.0], [1.0, float("nan")], [1.0, None], None])
+def test_a_bad_vector_among_scattered_rows_is_named(odd):
+    dataset = Dataset.from_dict({"vector": [[0.0, 1.0], odd, [2.0, 3.0], [4.0, 5.0]]})
+    with pytest.raises(DataError, match="Row 2 of 'vector'"):
+        dataset.select([3, 0, 1]).add_faiss_index("vector")
+    assert dataset.select([3, 0, 2]).add_faiss_index("vector").search("vector", [4, 5]).indices.tolist() == [0, 2, 1]

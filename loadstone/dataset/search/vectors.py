@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from loadstone.dataset.formats.numbers import Columns
 from loadstone.dataset.formats.runs import Array, Layout, numbers_of
 from loadstone.dataset.table import Rows
 from loadstone.dataset.view import View
@@ -30,6 +31,8 @@ class Vectors:
         self.width = len(first[0].as_py() or ())
         if not self.width:
             raise self._misfit(0, "has no vector")
+        # Arrow would copy scattered rows twice.
+        self._scattered = None if isinstance(view.groups[0].rows, range) else Columns(view)
 
     def __iter__(self) -> Iterator[Array]:
         """All rows in pieces, which are gathered and checked ahead."""
@@ -38,6 +41,9 @@ class Vectors:
 
     def read(self, rows: Rows) -> list[Array]:
         """These rows in pieces. Float32 rows that lie in order are not copied."""
+        runs = self._scattered and self._scattered.runs(rows).get(self.name)
+        if runs and (matrix := runs.stacked()) is not None and matrix.shape[1] == self.width:
+            return [self._finite(matrix, rows)]
         chunks = [chunk for chunk in self.view.read(rows).column(0).chunks if len(chunk)]
         starts = accumulate(map(len, chunks), initial=0)
         return [self._matrix(chunk, rows[start:]) for chunk, start in zip(chunks, starts, strict=False)]
@@ -55,7 +61,10 @@ class Vectors:
         values = chunk.values.slice(start, len(chunk) * self.width)
         if values.null_count:
             raise self._misfit(rows[numbers_of(values.is_null()).argmax() // self.width], "has a null in its vector")
-        matrix = _float32(numbers_of(values).reshape(-1, self.width))
+        return self._finite(numbers_of(values).reshape(-1, self.width), rows)
+
+    def _finite(self, matrix: Array, rows: Rows) -> Array:
+        matrix = _float32(matrix)
         if (odd_row := _first_not_finite(matrix)) is not None:
             raise self._misfit(rows[odd_row], "has a number that is NaN, or infinite as a float32")
         return matrix
