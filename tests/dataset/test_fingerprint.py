@@ -1,3 +1,4 @@
+import decimal
 import functools
 import importlib
 import os
@@ -323,6 +324,25 @@ def test_files_that_are_not_read(project, source):
     before = known(function)
     project("text/log", "line")
     assert known(function) == before
+
+
+def test_settings_of_the_process():
+    import torch
+
+    third = load("from decimal import Decimal\nf = lambda row: Decimal(1) / 3")
+    usual = known(third)
+    with decimal.localcontext(prec=5):
+        assert known(third) != usual
+    third(None)  # This sets the context's flags, which decide no value.
+    assert known(third) == usual
+
+    tenth = load("import torch\nf = lambda row: torch.tensor(0.1)")
+    usual = known(tenth)
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert known(tenth) != usual
+    finally:
+        torch.set_default_dtype(torch.float32)
 
 
 def test_torch():

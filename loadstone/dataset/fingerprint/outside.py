@@ -1,10 +1,12 @@
 """What a function takes from outside the program: packages, files, the environment, the clock, chance, the network."""
 
+import locale
 import os
 import re
 import sys
 import time
 from collections.abc import Callable, Collection, Iterable
+from importlib import import_module
 
 from loadstone.dataset.fingerprint import files, packages
 from loadstone.dataset.fingerprint.graph import Node, Unstable, encode
@@ -49,6 +51,22 @@ MAX_NAMES = 1000
 PathFinder = Callable[[set[str]], Iterable[str]]
 
 
+def _settings(package: str) -> str:
+    """The state of the whole process that decides what a package computes."""
+    match package:
+        case "datetime" | "time":
+            return f" {time.tzname} {time.timezone} {_settings('locale')}"
+        case "locale" | "calendar":
+            return f" {locale.setlocale(locale.LC_ALL)}"
+        case "decimal":
+            context = import_module("decimal").getcontext()
+            return f" {context.prec} {context.rounding} {context.Emin} {context.Emax}"
+        case "torch" | "transformers" | "sentence_transformers":
+            torch = sys.modules.get("torch")
+            return f" {torch.get_default_dtype() if torch else 'torch.float32'}"
+    return ""
+
+
 class Outside:
     """Collects what one walk meets."""
 
@@ -91,10 +109,9 @@ class Outside:
         elif found.kind == "user":
             # Compiled code, which cannot be looked into.
             self._versions[module] = files.signature(str(sys.modules[module].__file__))
-        elif module in ("datetime", "_datetime", "time"):
-            self._versions[module] = f"{time.tzname} {time.timezone}"
         else:
             self._versions[module] = __version__ if found.kind == "loadstone" else found.kind
+        self._versions[module] += _settings(module.partition(".")[0].lstrip("_"))
 
     def mention(self, dotted: str, use: Use) -> Node | None:
         """Check how library code is called. For one environment variable, return what stands for it."""
