@@ -31,7 +31,7 @@ class Job(Generic[T]):
         self.error: Exception | None = None
         self.progress = 0.0
         self._ended: float | None = None
-        self._watched = time.monotonic()
+        self._began = self._watched = time.monotonic()
         self._woken, self._done = threading.Event(), threading.Event()
         self._is_forgotten = self._was_seen = False
         threading.Thread(target=self._run, args=(work,), name=_THREAD, daemon=True).start()
@@ -57,10 +57,10 @@ class Job(Generic[T]):
             raise _ForgottenError
 
     def wait(self, seconds: float) -> bool:
-        """Whether it is done by then."""
+        """Whether it is done, at the latest this long after it began. So only the page that starts it waits."""
         self._watched = time.monotonic()
         self._woken.set()
-        is_done = self._done.wait(seconds)
+        is_done = self._done.wait(max(self._began + seconds - self._watched, 0))
         self._was_seen |= is_done
         return is_done
 

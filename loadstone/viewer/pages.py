@@ -103,7 +103,7 @@ class Pages:
     def front(self, text: str = "") -> FrontPage:
         catalog = self._catalog.get(None, lambda _: listing.catalog())
         cached = self._cached.get(None, lambda _: listing.cached(self.cache))
-        is_done = all([catalog.wait(WAIT_SECONDS), cached.wait(WAIT_SECONDS / 2)])
+        is_done = all([catalog.wait(WAIT_SECONDS), cached.wait(WAIT_SECONDS)])
         error = catalog.error or cached.error
         problem = Problem.of(error, "The list is not complete") if error else None
         return FrontPage(text, catalog.result or {}, cached.result or [], not is_done, problem)
@@ -157,7 +157,7 @@ class Pages:
             self._loads.discard(wanted.key)
             self._openings.discard(wanted.key)
         job = self._openings.get(wanted.key, lambda _: opened(wanted, self.cache))
-        if not job.wait(WAIT_SECONDS / 2 if job.result else WAIT_SECONDS):
+        if not job.wait(WAIT_SECONDS / 4 if job.result else WAIT_SECONDS):
             page.working = "Checking for changes" if job.result else "Loading"
         elif job.error:
             page.problem = Problem.of(job.error, "It cannot be shown yet")

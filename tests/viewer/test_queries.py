@@ -5,6 +5,7 @@ import math
 import operator
 import random
 import threading
+import time
 from collections import Counter
 from decimal import Decimal
 
@@ -65,7 +66,7 @@ def dataset():
 def found(dataset, *filters, **query):
     job = Job(lambda job: find(dataset._view, Query(filters=filters, **query), job))
     while not job.wait(1):
-        pass
+        time.sleep(0.01)
     if job.error:
         raise job.error
     return list(job.result)
