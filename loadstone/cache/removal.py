@@ -52,7 +52,7 @@ def prune(
     now = time.time()
     oldest = None if older_than is None else now - _seconds(older_than)
     budget, recent = None if max_size is None else _bytes(max_size), now - _seconds(grace)
-    with _remover(Cache.at(cache_dir), dry_run) as remover:
+    with removing(Cache.at(cache_dir), dry_run) as remover:
         things = sorted((thing for thing in remover.survey.things if thing.kind != PIN), key=lambda thing: thing.used)
         rest = []
         for thing in things:
@@ -72,7 +72,7 @@ def rm(
     """Remove the items with these names, ids or origins, or all of a kind. Those that a process holds stay."""
     if not names and kind is None:
         raise UsageError("Say what to remove: a name, id or origin that `ls` shows, or a kind.")
-    with _remover(Cache.at(cache_dir), dry_run) as remover:
+    with removing(Cache.at(cache_dir), dry_run) as remover:
         for thing in chosen(remover.survey.things, names, kind):
             remover.remove(thing)
         return remover.result()
@@ -125,7 +125,7 @@ class _Remover:
 
 
 @contextmanager
-def _remover(cache: Cache, dry_run: bool) -> Iterator[_Remover]:
+def removing(cache: Cache, dry_run: bool) -> Iterator[_Remover]:
     let_go(cache)
     # A folder that is no cache is left as it is.
     dry_run = dry_run or not any(os.path.isdir(cache.path(shelf)) for shelf in SHELVES)

@@ -45,4 +45,13 @@ def is_alive(path: str, silence: float = SILENCE_SECONDS) -> bool:
         return False
     except PermissionError:  # It is another user's.
         pass
-    return True
+    return not _is_zombie(pid)
+
+
+def _is_zombie(pid: str) -> bool:
+    """A killed job's workers stay so for good in a container whose first process collects no orphans."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            return file.read().rpartition(b") ")[2].startswith(b"Z")
+    except OSError:
+        return False

@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from glob import glob
 from typing import Any
 
+from loadstone.errors import WorkerError
 from loadstone.tasks.dispatch import Pool
 from loadstone.tasks.mailbox import Job, Mailbox
 from loadstone.tasks.worker import writing_notes
@@ -28,18 +29,10 @@ def start(count: int, job: Job) -> Iterator[Pool]:
     with writing_notes(os.environ.get("TMPDIR", "the temporary folder")):
         mailbox = Mailbox(tempfile.mkdtemp(prefix="loadstone-"), private=True)
     with mailbox.holding(job):
-        executor: Any
-        if multiprocessing.current_process().daemon:
-            # Such a process, a DataLoader's worker for one, may have no children.
-            executor, count = ThreadPoolExecutor(1), 1
-        elif can_fork():
-            context = multiprocessing.get_context("fork")
-            executor = ProcessPoolExecutor(count, context, _settle_forked, (os.getpid(),))
-        else:
-            import loky
-
-            mailbox.post(job)
-            executor = loky.ProcessPoolExecutor(count, initializer=_settle_spawned, initargs=(os.getpid(),))
+        try:
+            executor, count = _executor(count, mailbox, job)
+        except OSError as error:
+            raise WorkerError(f"Cannot start workers: {error}. See that /dev/shm and TMPDIR have room.") from error
         try:
             with _ctrl_c_put_off():
                 executor.submit(int)  # This starts the workers.
@@ -52,6 +45,18 @@ def start(count: int, job: Job) -> Iterator[Pool]:
             raise
         finally:
             executor.shutdown()
+
+
+def _executor(count: int, mailbox: Mailbox, job: Job) -> tuple[Any, int]:
+    if multiprocessing.current_process().daemon:
+        # Such a process, a DataLoader's worker for one, may have no children.
+        return ThreadPoolExecutor(1), 1
+    if can_fork():
+        return ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _settle_forked, (os.getpid(),)), count
+    import loky
+
+    mailbox.post(job)
+    return loky.ProcessPoolExecutor(count, initializer=_settle_spawned, initargs=(os.getpid(),)), count
 
 
 @contextmanager

@@ -12,7 +12,8 @@ import pytest
 
 from loadstone import Dataset, DatasetDict, load_dataset
 from loadstone.dataset.folders import Folder
-from loadstone.errors import WriteError
+from loadstone.errors import WorkerError, WriteError
+from loadstone.store.cache import Cache
 from tests.support.caches import job, prune_all
 
 
@@ -66,6 +67,33 @@ def test_the_next_save_removes_what_a_failed_one_could_not(tmp_path, monkeypatch
             dataset.save_to_disk(tmp_path, num_shards=2)
     dataset.save_to_disk(tmp_path)
     assert sorted(os.listdir(tmp_path)) == ["data-00000-of-00001.arrow", "dataset_info.json", "state.json"]
+
+
+def test_a_cleanup_does_not_mind_that_another_came_first(cache_dir, monkeypatch):
+    dataset, read = load_dataset("demo", split="train"), Cache.read
+    dataset.map(lambda row: {"n": 1})
+
+    def read_and_lose(cache, shelf, key):
+        if (record := read(cache, shelf, key))["about"]["kind"] == "map":
+            os.unlink(cache.path(shelf, f"{key}.json"))
+        return record
+
+    monkeypatch.setattr(Cache, "read", read_and_lose)
+    assert dataset.cleanup_cache_files() == 0
+
+
+def test_workers_that_cannot_be_started_are_a_clear_error():
+    dataset = Dataset.from_dict({"n": range(10)})
+    with pytest.raises(WorkerError, match="Cannot start workers"), files_limited_to(8):
+        dataset.map(lambda row: row, num_proc=2)
+
+
+def test_a_killed_job_holds_nothing_though_nobody_has_collected_it(cache_dir):
+    with job("dataset = loadstone.load_dataset('demo'); pause()") as process:
+        process.kill()
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        assert not prune_all().kept
+        assert not list(cache_dir.glob("arrow/*/*"))
 
 
 ON_AN_EXECUTOR = """
