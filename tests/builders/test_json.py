@@ -8,6 +8,7 @@ import pytest
 
 from loadstone import ClassLabel, Features, Json, List, Value, load_dataset
 from loadstone.builders import blocks
+from loadstone.builders.json import reader
 from loadstone.errors import DataError, LimitError, UsageError
 from tests.support.json_files import shrink_blocks
 
@@ -250,3 +251,17 @@ def test_only_a_record_past_the_limit_is_refused(tmp_path, monkeypatch):
 def test_records_without_keys_are_still_rows(load, data):
     assert list(load(data)) == list(load(data, streaming=True)) == [{}] * 50
     assert list(load(data, '{"a": 1}')) == [{"a": None}] * 50 + [{"a": 1}]
+
+
+def test_a_misfit_in_a_late_batch_has_its_own_line(load, monkeypatch):
+    monkeypatch.setattr(reader, "MAX_ROWS", 7)
+    monkeypatch.setattr(reader, "BATCH_BYTES", 40)
+    with pytest.raises(DataError, match=r"line 31, column 'a'.*surrogate"):
+        load('{"a": "x"}\n' * 30 + '{"a": "\\ud83d"}\n' + '{"a": "x"}\n' * 9)
+
+
+def test_a_huge_object_with_keys_that_are_data_is_kept_as_json(load):
+    record = {"by_id": {f"k{n}": {"text": "é" * 40, "list": [n] * 30} for n in range(1002)}, "after": 1}
+    dataset = load(lines([record]))
+    assert dataset.features["by_id"] == Json()
+    assert list(dataset) == [record]

@@ -1,15 +1,15 @@
 """Turn the pieces of a file into chunks, each by the quickest route that is exact."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from typing import Any
 
 import pyarrow as pa
 
-from loadstone.builders import blocks
 from loadstone.builders.base import Chunk
 from loadstone.builders.json.fast import Parser
+from loadstone.builders.json.fields import Group
 from loadstone.builders.json.large import LargeRecord
 from loadstone.builders.json.pieces import Piece, is_one_document, pieces_of
 from loadstone.builders.json.records import Records, locator
@@ -23,6 +23,7 @@ from loadstone.threads import ordered_map
 # Python values become arrays in small batches, because sparse objects take far more room as columns than as text.
 BATCH_BYTES = 256 << 10
 BATCH_CELLS = 2 << 20
+MAX_ROWS = 1 << 17
 
 
 class Reader:
@@ -66,7 +67,7 @@ class Reader:
         elif piece.large and not (self.source.field and not piece.route.listed and self.is_alone()):
             tables = self._large(piece)
         else:
-            tables = _joined(self._small(piece))
+            tables = self._small(piece)
         for table in tables:
             locate = locator(self.source, piece, self.done - first, self.done, self.is_alone)
             self.done += table.num_rows
@@ -79,32 +80,34 @@ class Reader:
         return table
 
     def _small(self, piece: Piece) -> Iterator[pa.Table]:
-        rows, first = self._rows(Records(self.source, piece, self.is_alone)), self.done
-        names = set(chain.from_iterable(rows))
-        if len(names) > MAX_COLUMNS:
-            raise self.source.too_wide(piece.block.offset)
-        size = max(min(len(rows) * BATCH_BYTES // len(piece.block.data), BATCH_CELLS // (len(names) + 1)), 1)
-        for start in range(0, len(rows), size):
-            try:
-                table = table_of(rows[start : start + size], self.seen.wanted)
-            except (DataError, UnicodeEncodeError) as error:
-                raise self._placed(error, piece, start, first) from None
-            yield self._noted(table, piece)
+        found, first = Records(self.source, piece, self.is_alone), self.done
+        per_batch = sum(len(records) for records, _ in found.groups) * BATCH_BYTES // len(piece.block.data)
+        pending = chain.from_iterable(self._rows(group, found) for group in found.groups)
+        while rows := list(islice(pending, MAX_ROWS)):
+            names = set(chain.from_iterable(rows))
+            if len(names) > MAX_COLUMNS:
+                raise self.source.too_wide(piece.block.offset)
+            size = max(min(per_batch, BATCH_CELLS // (len(names) + 1)), 1)
+            for start in range(0, len(rows), size):
+                try:
+                    table = table_of(rows[start : start + size], self.seen.wanted)
+                except (DataError, UnicodeEncodeError) as error:
+                    raise self._placed(error, piece, self.done - first, first) from None
+                yield self._noted(table, piece)
 
-    def _rows(self, found: Records) -> list[dict[str, Any]]:
-        rows: list[dict[str, Any]] = []
-        for records, inherited in found.groups:
-            objects = records
-            if not (self.objects and set(map(type, records)) == {dict}):
-                objects = [self._as_object(records, index, found) for index in range(len(records))]
-            if not inherited:
-                rows += objects
-                continue
-            for index, record in enumerate(objects):
-                rows.append(row := {**inherited, **record})
-                if len(row) < len(inherited) + len(record) and (clash := _clash(inherited, record)):
-                    raise found.error(records, index, clash)
-        return rows
+    def _rows(self, group: Group, found: Records) -> Iterable[dict[str, Any]]:
+        records, inherited = group
+
+        def row(index: int) -> dict[str, Any]:
+            record = self._as_object(records, index, found)
+            whole = {**inherited, **record}
+            if len(whole) < len(inherited) + len(record) and (clash := _clash(inherited, record)):
+                raise found.error(records, index, clash)
+            return whole
+
+        are_rows = self.objects is not False and not inherited and set(map(type, records)) == {dict}
+        self.objects = are_rows or self.objects
+        return records if are_rows else map(row, range(len(records)))
 
     def _as_object(self, records: list[Any], index: int, found: Records) -> dict[str, Any]:
         if (record := records[index]) is None:
@@ -162,21 +165,3 @@ def _clash(inherited: Mapping[str, Any], record: Mapping[str, Any]) -> str | Non
 
 def _unlike(record: str, objects: bool | None) -> str:
     return f"{record} is {'not ' * bool(objects)}an object, unlike the records before it."
-
-
-def _joined(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    """Consecutive tables of one schema, joined up to the size of a block."""
-    run: list[pa.Table] = []
-    size = 0
-    for table in tables:
-        if run and (size > blocks.BLOCK_BYTES or not table.num_columns or not table.schema.equals(run[0].schema)):
-            yield _join(run)
-            run, size = [], 0
-        run.append(table)
-        size += table.get_total_buffer_size()
-    if run:
-        yield _join(run)
-
-
-def _join(tables: list[pa.Table]) -> pa.Table:
-    return tables[0] if len(tables) == 1 else pa.concat_tables(tables).combine_chunks()
