@@ -47,11 +47,11 @@ class Opened(NamedTuple):
     """Differs when the files are others."""
 
 
-def opened(wanted: Wanted, cache: Cache, is_allowed: bool = False) -> Opened:
+def opened(wanted: Wanted, cache: Cache, is_allowed: bool = False, earlier: Opened | None = None) -> Opened:
     """`is_allowed` says that the user has asked for all of it, whatever its size."""
     listed = wanted.listed
     if listed.is_saved:
-        return _saved(listed.path, wanted.split)
+        return _saved(listed.path, wanted.split, earlier)
     builder = load_dataset_builder(listed.path, wanted.config, **{**listed.keywords, "cache_dir": cache.root})
     plan = builder.plan
     split = usual_split(plan.splits, wanted.split)
@@ -62,7 +62,7 @@ def opened(wanted: Wanted, cache: Cache, is_allowed: bool = False) -> Opened:
     is_small = size is not None and size <= SMALL_BYTES
     if is_allowed or is_small or all(SourceStream(plan, name, fetchers(builder)).cached for name in sources):
         view = builder.as_dataset(split)._view
-        return Opened(builder.info, split, _measured(view))
+        return Opened(builder.info, split, _unless_same(view, earlier))
     stamps = [os.stat(file.location).st_mtime_ns for file in files if not is_url(file.location)]
     return Opened(builder.info, split, None, builder, size, len(stamps) < len(files), hash((repr(plan), *stamps)))
 
@@ -79,14 +79,19 @@ def _files(plan: Plan, sources: list[str]) -> list[Resource]:
     return plan._replace(sources=needed).resources
 
 
-def _saved(path: str, wanted: str | None) -> Opened:
+def _saved(path: str, wanted: str | None, earlier: Opened | None) -> Opened:
     found = load_from_disk(path)
     splits = found if isinstance(found, dict) else {str(found.split or "train"): found}
     split = usual_split(splits, wanted)
     info = replace(splits[split].info, splits={name: SplitInfo(name, len(each)) for name, each in splits.items()})
-    return Opened(info, split, _measured(splits[split]._view))
+    return Opened(info, split, _unless_same(splits[split]._view, earlier))
 
 
-def _measured(view: View) -> View:
-    _ = view.fingerprint  # Every page needs it, and it may take longer than a page has.
-    return view
+def _unless_same(view: View, earlier: Opened | None) -> View:
+    """The earlier view stays if it can, since unmapping gigabytes would hold up every page."""
+    identity = _identity(view)  # In any case: each page needs the fingerprint, and it may be slow to find.
+    return earlier.view if earlier and earlier.view and _identity(earlier.view) == identity else view
+
+
+def _identity(view: View) -> tuple[str | None, ...]:
+    return view.fingerprint, *(segment.path for segment in view.segments)

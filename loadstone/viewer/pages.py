@@ -156,7 +156,7 @@ class Pages:
         if load and not page.is_loading and not load.error:
             self._loads.discard(wanted.key)
             self._openings.discard(wanted.key)
-        job = self._openings.get(wanted.key, lambda _: opened(wanted, self.cache))
+        job = self._openings.get(wanted.key, lambda job: opened(wanted, self.cache, earlier=job.result))
         if not job.wait(WAIT_SECONDS / 4 if job.result else WAIT_SECONDS):
             page.working = "Checking for changes" if job.result else "Loading"
         elif job.error:
