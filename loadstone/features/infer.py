@@ -28,15 +28,17 @@ NULL = Value("null")
 MISSING_MARKERS = MissingMarkers("string")
 # Shared, so that the batches of a wide table compare by identity.
 _COMMON = {value.pa_type.id: value for value in map(Value, ("string", "int64", "float64", "bool"))}
+_INTEGER = _COMMON[pa.int64().id]
 
 
 def observe(table: pa.Table, known: Mapping[str, Feature] | None = None) -> Features:
     """The features of a batch, with what `unify` must know of its values. `settled` removes that again."""
-    known = known or {}
-    return Features(
-        (name, _observe(column, known[name] if name in known else _own(column.type)))
-        for name, column in zip(table.column_names, table.columns, strict=True)
-    )
+    known, columns = known or {}, dict(zip(table.column_names, table.columns, strict=True))
+    features = {name: known[name] if name in known else _own(column.type) for name, column in columns.items()}
+    # One look at all the integers mostly spares a wide table a look at each column.
+    integers = [chunk for name, feature in features.items() if feature is _INTEGER for chunk in columns[name].chunks]
+    narrow = None if _is_wide(pa.chunked_array(integers, pa.int64())) else _INTEGER
+    return Features((name, own if own is narrow else _observe(columns[name], own)) for name, own in features.items())
 
 
 def _own(kind: pa.DataType) -> Feature:
@@ -44,8 +46,8 @@ def _own(kind: pa.DataType) -> Feature:
 
 
 def _observe(column: pa.ChunkedArray, feature: Feature) -> Feature:
-    import pyarrow.compute as pc
-
+    if type(feature) is Value:
+        return WideInteger(feature.dtype) if feature.dtype in ("int64", "uint64") and _is_wide(column) else feature
     kind = column.type
     if isinstance(feature, dict) and pa.types.is_struct(kind):
         return {
@@ -53,12 +55,19 @@ def _observe(column: pa.ChunkedArray, feature: Feature) -> Feature:
             for field, child in zip(kind, column.flatten(), strict=True)
         }
     if isinstance(feature, List) and type(kind) in (pa.ListType, pa.LargeListType, pa.FixedSizeListType):
+        import pyarrow.compute as pc
+
         return feature.of(_observe(pc.list_flatten(column), feature.feature))
-    if type(feature) is Value and kind in (pa.int64(), pa.uint64()):
-        bounds = pc.min_max(column).as_py()
-        if max(bounds["max"] or 0, -(bounds["min"] or 0)) > EXACT_IN_FLOAT:
-            return WideInteger(feature.dtype)
     return feature
+
+
+def _is_wide(column: pa.ChunkedArray) -> bool:
+    import pyarrow.compute as pc
+
+    if not pa.types.is_integer(column.type):
+        return False
+    bounds = pc.min_max(column).as_py()
+    return bool(max(bounds["max"] or 0, -(bounds["min"] or 0)) > EXACT_IN_FLOAT)
 
 
 def settled(features: Mapping[str, Feature]) -> Features:

@@ -70,6 +70,10 @@ class Value(FeatureType):
     def pa_type(self) -> pa.DataType:
         return type_named(self.dtype)
 
+    def __eq__(self, other: object) -> bool:
+        """Quicker than the general test, since a wide table makes thousands for each batch."""
+        return type(self) is type(other) and self.dtype == other.dtype
+
     def __repr__(self) -> str:
         return f"Value({self.dtype!r})"
 
