@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import logging
 import os
 import socket
@@ -43,6 +44,7 @@ class Viewer:
         """Until it is interrupted."""
         # A page lets go of the GIL at each call to Arrow, and would wait 5 ms to get it back from a job.
         sys.setswitchinterval(0.0002)
+        gc.freeze()  # Or each full collection would walk all the libraries, while a page waits.
         self._server.run()
         if any_unfinished():
             # Python would wait for a download's own threads. The cache takes no harm, and the download can resume.
