@@ -26,7 +26,7 @@ PARTS = {
     "full-disk": (disks.full_disks, [1], [15]),
     # A quick run shares its machine with other tests, so it only tells a stop from a hang.
     "ctrl-c": (kills.interrupts, [3, 30], [150, 2]),
-    "servers": (servers.bad_servers, [24], [600]),
+    "servers": (servers.bad_servers, [24], [400]),
     "crowd/one-user": (partial(crowds.crowd, users=1), [4, 3], [16, 25]),
     "crowd/two-users": (partial(crowds.crowd, users=2), [4, 3], [16, 25]),
     "crowd/dead-holder": (crowds.dead_holders, [2], [40]),

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,6 +14,7 @@ from tests.faults.world import as_csv, clear, packed, random_rows, write_spec
 from tests.support.server import Fault, Server
 
 NAMES = ["rows.csv", "rows.csv", "rows.csv.gz", "rows.zip", "rows.tar", "rows.parquet"]
+KINDS = 17
 NO_VERSION = {"ETag": None, "Last-Modified": None}
 
 
@@ -26,8 +28,8 @@ def _content(name, rows):
 def _faults(random, name, content, replace):
     """A cut falls after a row where it can, since what is left is then a valid file. No two fall at the same byte: with
     no length and no digest, that cannot be told from a shorter file."""
-    ends = [at + 1 for at in range(len(content) - 2) if content[at : at + 2] == b'"\n'] if name == "rows.csv" else []
-    places = [at + bool(ends) for at in random.sample(ends[:-1] or range(1, len(content) - 1), 7)]
+    ends = [found.start() for found in re.finditer(rb"(?<=\n)\d+,", content)] if name == "rows.csv" else []
+    places = random.sample(ends or range(1, len(content) - 1), 7)
     return {
         "cut": Fault(cut=places[0]),
         "stall": Fault(stall=places[1]),
@@ -49,12 +51,15 @@ def _faults(random, name, content, replace):
     }
 
 
-def _trial(world, random):
+def _trial(world, random, turn):
+    """The first turns try each fault alone, where nothing but the server tells what the file is."""
     name, way = random.choice(NAMES), random.choice(["locked", "unlocked", "data_files"])
     streaming, has_version = random.random() < 0.3, random.random() < 0.7
-    old = random_rows(random, range(3000))
+    if turn < KINDS:
+        name, way, streaming = "rows.csv", "data_files", False
+    old = random_rows(random, range(1500))
     # Half of the new versions have the size of the old.
-    new = old[::-1] if random.random() < 0.5 else random_rows(random, range(random.randint(2000, 4000)))
+    new = old[::-1] if random.random() < 0.5 else random_rows(random, range(random.randint(1000, 2000)))
     content, builder = _content(name, old), "parquet" if "parquet" in name else "csv"
     (path := world.home / name).write_bytes(content)
     current = [old]
@@ -70,7 +75,8 @@ def _trial(world, random):
         return list(loadstone.load_dataset(**source, split="train", **options))
 
     faults = _faults(random, name, content, replace)
-    chosen = random.sample(list(faults), random.randint(1, 4))
+    assert len(faults) == KINDS
+    chosen = [list(faults)[turn]] if turn < KINDS else random.sample(list(faults), random.randint(1, 4))
     lasting = random.random() < 0.25 and chosen[-1] != "no length and cut"
     if not has_version:
         faults = {key: Fault(**vars(f) | {"headers": NO_VERSION | f.headers}) for key, f in faults.items()}
@@ -96,9 +102,9 @@ def _trial(world, random):
 
 
 def _trials(world, random, count):
-    for _ in range(count):
+    for turn in range(count):
         clear(world.home)
-        yield _trial(world, random)
+        yield _trial(world, random, turn)
 
 
 def bad_servers(world, random, tally, count):
