@@ -1,5 +1,6 @@
 """Streams of local files, from `load_dataset` to the last row as a Python dict. Nothing is cached."""
 
+import io
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -9,12 +10,15 @@ import datasets
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
+from PIL import Image
 
 import loadstone
 from benchmarks.harness import Case
 from benchmarks.loading import _prose, long_text, narrow_numbers
 
 ROWS = 60_000
+IMAGES = 2000
 
 
 def tokens(shortest: int, longest: int) -> pa.Table:
@@ -72,6 +76,30 @@ def cases(folder: Path) -> Iterator[Case]:
                 yield Case(
                     f"{format}, {shape}, {name}", runs, target, before=partial(_write, make, write, path), repeats=3
                 )
+    path = folder / "images.parquet"
+    runs = {library.__name__: partial(_feed, path, library) for library in (loadstone, datasets)}
+    yield Case("images to 3x224x224 tensors, by a stock DataLoader", runs, 1, before=partial(_write_images, path))
+
+
+def _write_images(path: Path) -> None:
+    def jpeg(seed: int) -> bytes:
+        file, pixels = io.BytesIO(), np.random.default_rng(seed).integers(0, 256, (28, 28, 3), np.uint8)
+        Image.fromarray(pixels).resize((224, 224)).save(file, "JPEG")
+        return file.getvalue()
+
+    if not path.exists():
+        pq.write_table(pa.table({"image": [{"bytes": jpeg(at), "path": f"{at}.jpg"} for at in range(IMAGES)]}), path)
+
+
+def _feed(path: Path, library: Any) -> list[float]:
+    import torch
+
+    def pixels(row: Any) -> dict[str, Any]:
+        return {"pixel_values": torch.from_numpy(np.array(row["image"])).permute(2, 0, 1) / 255}
+
+    stream = library.load_dataset("parquet", data_files=str(path), split="train", streaming=True)
+    stream = stream.cast_column("image", library.Image()).map(pixels, remove_columns="image")
+    return [batch["pixel_values"][-1, 0, 0, 0].item() for batch in torch.utils.data.DataLoader(stream, 32)]
 
 
 def _write(make: Callable[[], pa.Table], write: Callable[[Any, Path], None], path: Path) -> None:

@@ -224,4 +224,5 @@ class Zipped(Several):
             if not all(counts):
                 raise UsageError("Columns side by side need the same number of rows, but one stream ends early.")
             pieces = [piece for cursor in cursors if (piece := cursor.take(min(counts)))]
-            yield Piece.of(side_by_side([piece.view for piece in pieces]), [piece.position for piece in pieces])
+            whole = Piece.of(side_by_side([piece.view for piece in pieces]), [piece.position for piece in pieces])
+            yield whole._replace(objects={name: each for piece in pieces for name, each in piece.objects.items()})

@@ -93,4 +93,4 @@ class Converting(StreamCore):
 
     def _batches(self, convert: Callable[[pa.Table], Any], size: int | None) -> Any:
         size = at_least(1, "batch_size", frames.DEFAULT_BATCH_ROWS if size is None else size)
-        return self._begin().batches(lambda piece: convert(piece.table), size, False)
+        return self._begin().batches(lambda piece: convert(piece.table), lambda _: True, size, False)

@@ -18,7 +18,9 @@ from loadstone.dataset.iterable.board import Board
 from loadstone.dataset.iterable.keeping import kept
 from loadstone.dataset.iterable.passes import Pass
 from loadstone.dataset.iterable.pieces import Piece
+from loadstone.dataset.iterable.storing import numbered
 from loadstone.dataset.iterable.stream import Stream
+from loadstone.dataset.mapping.call import TABLE_FORMATS
 from loadstone.dataset.python import lazy_values, zip_rows
 from loadstone.errors import UsageError
 from loadstone.extras import require
@@ -158,27 +160,34 @@ class StreamCore(_TorchBase):
         show = _shower(self._format)
 
         def rows(piece: Piece) -> Iterator[Any]:
-            formatter, table = show(piece)
-            if not piece.converted or self._format.type is not None:
+            if not (piece.converted or piece.objects) or self._format.type is not None:
+                formatter, table = show(numbered(piece))
                 return formatter.rows([table])
+            formatter, table = show(piece)
+            at_hand = {**piece.converted, **{name: objects.values for name, objects in piece.objects.items()}}
             columns = {
-                name: piece.converted.get(name) or lazy_values(table[name], feature)
+                name: at_hand.get(name) or lazy_values(table[name], feature)
                 for name, feature in formatter.features.items()
             }
             return zip_rows(columns, piece.rows)
 
-        return self._begin().rows(rows)
+        return self._begin().rows(rows, self._needs_arrow)
 
     def iter(self, batch_size: int, drop_last_batch: bool = False) -> Iterator[Any]:
         """Iterate over batches of rows, each a dict of lists."""
         show = _shower(self._format)
 
         def batch(piece: Piece) -> Any:
-            formatter, table = show(piece)
+            formatter, table = show(numbered(piece))
             return formatter.batch(table)
 
         size = at_least(1, "batch_size", batch_size)
-        return self._begin().batches(batch, size, drop_last_batch)
+        return self._begin().batches(batch, self._needs_arrow, size, drop_last_batch)
+
+    def _needs_arrow(self, name: str) -> bool:
+        """Whether the format converts this column, even if a function returned it as objects."""
+        kind = self._format.type
+        return kind in TABLE_FORMATS or (kind not in (None, "custom") and self._format.converts(name))
 
     def to_dataset(self, keep_in_memory: bool = False) -> Dataset:
         """Read all the rows, and keep them in the cache. They never serve a later `load_dataset`.

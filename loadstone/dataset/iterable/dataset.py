@@ -161,20 +161,20 @@ class IterableDataset(Converting, Card):
             return self._derive(Grouped(self._stream, _names(by_column), drop_last_batch))
         return self._derive(Batched(self._stream, at_least(1, "batch_size", batch_size), drop_last_batch))
 
-    def _each(self, verb: str, *arguments: Any) -> Self:
+    def _each(self, verb: str, *arguments: Any, new_names: Mapping[str, str] | None = None) -> Self:
         """With a verb of Dataset applied to each piece. Where the columns are known, a mistake shows at once."""
         apply, format = methodcaller(verb, *arguments), self._format
         if self._stream.is_typed or format.columns is not None:
             format = apply(Dataset(View.of(self._stream.features, []), format=format))._format
-        return self._derive(Each(self._stream, apply), format)
+        return self._derive(Each(self._stream, apply, new_names), format)
 
     def select_columns(self, column_names: str | Iterable[str]) -> Self:
         """Only these columns, in this order."""
-        return self._each("select_columns", _names(column_names))
+        return self._each("select_columns", _names(column_names), new_names={})
 
     def remove_columns(self, column_names: str | Iterable[str]) -> Self:
         """All columns but these."""
-        return self._each("remove_columns", _names(column_names))
+        return self._each("remove_columns", _names(column_names), new_names={})
 
     def rename_column(self, original_column_name: str, new_column_name: str) -> Self:
         """With another name for one column."""
@@ -182,7 +182,7 @@ class IterableDataset(Converting, Card):
 
     def rename_columns(self, column_mapping: Mapping[str, str]) -> Self:
         """With other names for some columns, given as `{old: new}`."""
-        return self._each("rename_columns", dict(column_mapping))
+        return self._each("rename_columns", dict(column_mapping), new_names=dict(column_mapping))
 
     def cast(self, features: Mapping[str, Any]) -> Self:
         """With these types, and in this order, for all columns. A value that does not fit is an error."""

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 
 from loadstone.dataset.iterable.pieces import START, Piece, joined
+from loadstone.dataset.iterable.storing import all_stored
 from loadstone.dataset.iterable.stream import Reading, Stream
 from loadstone.dataset.stacking import common_features
 from loadstone.dataset.view import View
@@ -24,7 +25,7 @@ def kept(stream: Stream, epoch: int, cache: Cache | None, locked: bool) -> tuple
 
     def pieces() -> Iterator[Piece]:
         with Progress("Reading the stream") as progress:
-            for piece in stream.read(START, reading):
+            for piece in all_stored(stream.read(START, reading)):
                 yield piece
                 progress.advance(piece.rows)
         if locked and reading.unchecked:

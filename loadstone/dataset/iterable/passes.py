@@ -12,6 +12,7 @@ from typing import Any
 
 from loadstone.dataset.iterable.board import Board
 from loadstone.dataset.iterable.pieces import START, Cursor, Piece, Position
+from loadstone.dataset.iterable.storing import all_stored
 from loadstone.dataset.iterable.stream import Reading, Share, Stream
 from loadstone.errors import UsageError, brief
 from loadstone.store.records import key_of
@@ -62,9 +63,9 @@ class Pass:
         position: Position = state, skip - operator.length_hint(self._left)
         return {"stream": self._name, "epoch": self._epoch, "seeds": list(self._seeds), "position": position}
 
-    def _pieces(self) -> Iterator[Piece]:
+    def _pieces(self, in_arrow: Callable[[str], bool]) -> Iterator[Piece]:
         seeds = dict(zip(self._whole.drawn_seeds, self._seeds, strict=True))
-        pieces = self._stream.read(self._position, Reading(self._epoch, seeds))
+        pieces = all_stored(self._stream.read(self._position, Reading(self._epoch, seeds)), in_arrow)
         self._board.note_reader(is_worker=self._share is not None)
         while True:
             token = _is_inner.set(True)
@@ -78,15 +79,17 @@ class Pass:
                 self._board.compare_types(piece.features)
             yield piece
 
-    def rows(self, convert: Callable[[Piece], Iterable[Any]]) -> Iterator[Any]:
+    def rows(self, convert: Callable[[Piece], Iterable[Any]], in_arrow: Callable[[str], bool]) -> Iterator[Any]:
         """A generator, which an error ends. A `chain` would go on, without the rest of that piece."""
-        for piece in self._pieces():
+        for piece in self._pieces(in_arrow):
             rows = convert(piece)
             self._position, self._left = (piece.state, piece.skip + piece.rows), repeat(True, piece.rows)
             yield from compress(rows, self._left)
 
-    def batches(self, convert: Callable[[Piece], Any], size: int, drop_last: bool) -> Iterator[Any]:
-        cursor = Cursor(self._pieces(), self._position)
+    def batches(
+        self, convert: Callable[[Piece], Any], in_arrow: Callable[[str], bool], size: int, drop_last: bool
+    ) -> Iterator[Any]:
+        cursor = Cursor(self._pieces(in_arrow), self._position)
         while (piece := cursor.take(size)) and not (drop_last and piece.rows < size):
             batch = convert(piece)
             self._position = cursor.position

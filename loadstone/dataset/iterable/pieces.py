@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
+from loadstone.dataset.mapping.objects import Objects
+from loadstone.dataset.python import to_values
 from loadstone.dataset.stacking import common_features, conformed
 from loadstone.dataset.table import Indices, as_arrow
 from loadstone.dataset.view import READ_BYTES, View
@@ -23,6 +25,8 @@ START: Position = (None, 0)
 
 FIRST_ROWS = 128
 MAX_ROWS = 1 << 16
+OBJECTS_BYTES = 16 << 20
+"""More than for a table, since objects are neither copied nor converted."""
 
 
 class Piece(NamedTuple):
@@ -32,6 +36,8 @@ class Piece(NamedTuple):
     skip: int = 0
     converted: Mapping[str, list[Any]] = {}
     """The columns that a function has seen as Python values, and left as they were. They need no second conversion."""
+    objects: Mapping[str, Objects] = {}
+    """The columns in which a function returned tensors, arrays or images. What `table` has for them means nothing."""
 
     @classmethod
     def of(cls, view: View, state: Any = None) -> Piece:
@@ -51,28 +57,34 @@ class Piece(NamedTuple):
 
     def at(self, state: Any) -> Piece:
         """The same rows, as those that another stream gives from its `state`."""
-        return Piece(self.table, self.features, state, 0, self.converted)
+        return Piece(self.table, self.features, state, 0, self.converted, self.objects)
 
     def cut(self, start: int, stop: int | None = None) -> Piece:
         stop = self.rows if stop is None else min(stop, self.rows)
         start = min(start, stop)
-        return Piece(self.table.slice(start, stop - start), self.features, self.state, self.skip + start)
+        table, objects = self.table.slice(start, stop - start), self._picked(lambda values: values[start:stop])
+        return Piece(table, self.features, self.state, self.skip + start, objects=objects)
 
     def taken(self, rows: Indices) -> Piece:
         try:
             table = rebased(self.table).take(as_arrow(rows)) if self.features else self.view.read(rows)
-            return Piece(table, self.features)
         except (pa.ArrowInvalid, pa.ArrowCapacityError):  # More text than one array holds.
-            return Piece(self.view.read(rows), self.features)
+            table = self.view.read(rows)
+        return Piece(table, self.features, objects=self._picked(lambda values: [values[at] for at in rows.tolist()]))
+
+    def _picked(self, pick: Callable[[list[Any]], list[Any]]) -> dict[str, Objects]:
+        return {name: objects.holding(pick(objects.values)) for name, objects in self.objects.items()}
 
     def conformed(self, features: Features) -> Piece:
         if features is self.features or list(features.items()) == list(self.features.items()):
             return self
-        return Piece(conformed(self.view, features, None).read(), features, *self.position)
+        return Piece(conformed(self.view, features, None).read(), features, *self.position, objects=self.objects)
 
     def next_size(self, size: int, budget: int = READ_BYTES) -> int:
         """How many rows to work on after `size` gave these: few at first, for a quick head, then `budget` bytes."""
-        return max(1, min(8 * size, MAX_ROWS, budget * size // (int(self.table.nbytes) + 1)))
+        held = self.rows * sum(objects.row_bytes for objects in self.objects.values())
+        load = (self.table.nbytes + 1) / budget + held / OBJECTS_BYTES
+        return max(1, min(8 * size, MAX_ROWS, int(size / load)))
 
 
 def joined(pieces: Sequence[Piece]) -> Piece:
@@ -87,7 +99,16 @@ def joined(pieces: Sequence[Piece]) -> Piece:
     batches = (batch for piece in pieces for batch in piece.table.to_batches())
     # Files of one type may still differ in which fields are marked as never null.
     alike = [batch if batch.schema.equals(schema) else pa.record_batch(batch.columns, schema) for batch in batches]
-    return Piece(pa.Table.from_batches(alike, schema), pieces[0].features, *first.position)
+    return Piece(pa.Table.from_batches(alike, schema), pieces[0].features, *first.position, {}, _objects_of(pieces))
+
+
+def _objects_of(pieces: Sequence[Piece]) -> dict[str, Objects]:
+    def values(piece: Piece, name: str) -> list[Any]:
+        objects = piece.objects.get(name)
+        return objects.values if objects else to_values(piece.table[name], piece.features[name])
+
+    found = {name: objects for piece in pieces for name, objects in piece.objects.items()}
+    return {name: each.holding([v for piece in pieces for v in values(piece, name)]) for name, each in found.items()}
 
 
 def after(count: int, pieces: Iterable[Piece]) -> Iterator[Piece]:

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from loadstone.dataset.arguments import column_names
 from loadstone.dataset.dataset import Dataset
-from loadstone.dataset.iterable.pieces import FIRST_ROWS, START, Piece, counting_from
+from loadstone.dataset.iterable.pieces import FIRST_ROWS, START, Cursor, Piece, counting_from
 from loadstone.dataset.iterable.pinning import Pin
+from loadstone.dataset.iterable.storing import all_stored, stored
 from loadstone.dataset.iterable.stream import Local, Reading, RowWise, Share, Step, Stream
-from loadstone.dataset.mapping.apply import Call, filter_table, map_table
+from loadstone.dataset.mapping.apply import Call, map_table, mask
+from loadstone.dataset.mapping.lazy import Input
+from loadstone.dataset.mapping.objects import Objects
 from loadstone.dataset.reshaping import batched
 from loadstone.dataset.view import READ_BYTES, View
-from loadstone.features import Features, List
+from loadstone.features import ArrayND, Feature, Features, List
+from loadstone.features.media import has_media
 
 # Of the rows that a function gets one by one: few enough for the processor's cache and, where they hold lists or dicts,
 # to be freed before the garbage collector looks at them.
@@ -32,6 +37,8 @@ class Each(RowWise):
     """A verb of Dataset that changes columns and keeps the rows."""
 
     verb: Callable[[Dataset], Dataset]
+    new_names: Mapping[str, str] | None
+    """Given if the verb only picks or renames columns."""
 
     @cached_property
     def features(self) -> Features:
@@ -41,9 +48,14 @@ class Each(RowWise):
         position, seen = state or (START, 0)
         for piece in self.upstream.read(position, reading):
             with counting_from(seen):
-                view = self.verb(Dataset(piece.view))._view
-            yield Piece.of(view, (piece.position, seen))
+                view = self.verb(Dataset((piece := stored(piece, self._retypes)).view))._view
+            objects = {(self.new_names or {}).get(name, name): each for name, each in piece.objects.items()}
+            kept = {name: each for name, each in objects.items() if name in view.features}
+            yield Piece.of(view, (piece.position, seen))._replace(objects=kept)
             seen += piece.rows
+
+    def _retypes(self, name: str) -> bool:
+        return self.new_names is None and self.features.get(name) != self.upstream.features.get(name)
 
 
 class _InBatches(Local):
@@ -87,6 +99,10 @@ class _Calling(_InBatches):
     def _apply(self, piece: Piece, first: int) -> Piece:
         raise NotImplementedError
 
+    def _input(self, piece: Piece, first: int) -> Input:
+        piece = piece if self.call.format.type is None else stored(piece)
+        return Input(piece.features, range(first, first + piece.rows), piece.table.column, objects=piece.objects)
+
     def _results(self, state: Any, reading: Reading) -> Iterator[Piece]:
         position, first = state or (START, 0)
         cursor, size = self.upstream.cursor(position, reading), FIRST_ROWS
@@ -111,7 +127,7 @@ class Mapped(_Calling):
         if self.call.features is not None:
             return self.call.features
         first = next((result for result in self._results(None, Reading()) if result.rows), None)
-        return self.upstream.features if first is None else first.features
+        return self.upstream.features if first is None else stored(first).features
 
     @property
     def is_typed(self) -> bool:
@@ -123,8 +139,14 @@ class Mapped(_Calling):
         return replace(self, upstream=self.upstream.chosen(choose))
 
     def _apply(self, piece: Piece, first: int) -> Piece:
-        table, features, converted = map_table(self.call, piece.table, piece.features, first)
-        return Piece(table, features, converted=converted)
+        table, features, converted, objects = map_table(
+            self.call, self._input(piece, first), keep_objects=self.call.format.type is None
+        )
+        if not objects or (declared := self.call.features) is None:
+            return Piece(table, features, converted=converted, objects=objects)
+        objects = {name: each._replace(feature=declared[name], is_declared=True) for name, each in objects.items()}
+        checked = stored(Piece(table, features, converted=converted, objects=objects))
+        return checked._replace(objects={name: each for name, each in objects.items() if _is_array(declared[name])})
 
     def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
         place, saved = state or (None, None)
@@ -138,7 +160,7 @@ class Mapped(_Calling):
 
 class Filtered(_Calling):
     def _apply(self, piece: Piece, first: int) -> Piece:
-        return piece.taken(np.flatnonzero(filter_table(self.call, piece.table, piece.features, first)))
+        return piece.taken(np.flatnonzero(mask(self.call, self._input(piece, first), None)))
 
     def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
         return self._results(state, reading)
@@ -164,7 +186,7 @@ class Batched(_InBatches):
     def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
         cursor = self.upstream.cursor(state or START, reading)
         while piece := cursor.take(max(1, cursor.available() // self.size) * self.size):
-            yield Piece.of(batched(piece.view, self.size, [], self.drop_last, None), piece.position)
+            yield _in_lists(piece, batched(piece.view, self.size, [], self.drop_last, None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,15 +205,36 @@ class Grouped(Step):
         return _as_lists(self.upstream.features)
 
     def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
-        cursor, wanted = self.upstream.cursor(state or START, reading), 2
+        position = state or START
+        cursor, wanted = Cursor(all_stored(self.upstream.read(position, reading), self.by.__contains__), position), 2
         while piece := cursor.peek(cursor.available(wanted)):
             is_last = piece.rows < wanted
             groups = Dataset(piece.view).batch(by_column=self.by, drop_last_batch=self.drop_last or not is_last)
-            yield (result := Piece.of(groups._view, piece.position))
+            yield (result := _in_lists(piece, groups._view))
             if is_last:
                 return
             cursor.take(done := sum(len(chunk.flatten()) for chunk in result.table.column(0).chunks))
             wanted = 2 * (piece.rows - done)
+
+
+def _is_array(feature: Feature) -> bool:
+    """Otherwise a declared type says what comes out: a label's number, say, or a sound at another rate."""
+    return isinstance(feature, ArrayND | List | dict) and not has_media(feature)
+
+
+def _in_lists(piece: Piece, lists: View) -> Piece:
+    """The lists that were made of a piece's table, with lists of its objects."""
+    result = Piece.of(lists, piece.position)
+    if not piece.objects or not result.rows:
+        return result
+    lengths = (length for chunk in result.table.column(0).chunks for length in chunk.value_lengths().to_pylist())
+    bounds = list(pairwise(accumulate(lengths, initial=0)))
+
+    def listed(each: Objects) -> Objects:
+        values, size = [each.values[start:stop] for start, stop in bounds], each.row_bytes * piece.rows / result.rows
+        return Objects(values, size, None if each.feature is None else List(each.feature), each.is_declared)
+
+    return result._replace(objects={name: listed(each) for name, each in piece.objects.items()})
 
 
 def _as_lists(features: Features) -> Features:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,48 +10,59 @@ import pyarrow as pa
 from loadstone.dataset.mapping.call import TABLE_FORMATS, Call, Called, call_on, name_rows
 from loadstone.dataset.mapping.lazy import Input
 from loadstone.dataset.mapping.merge import BadResult, Produced, merge
+from loadstone.dataset.mapping.objects import Objects
 from loadstone.dataset.mapping.settling import conform, outline, settle
 from loadstone.errors import brief
-from loadstone.features import Features
+from loadstone.features import Feature, Features
+from loadstone.features.infer import NULL
 
-__all__ = ["Call", "filter_table", "map_table", "mask", "produce"]
+__all__ = ["Call", "map_table", "mask", "produce", "store"]
 
 Mask = np.ndarray[tuple[int, ...], np.dtype[np.bool_]]
 
 
-def map_table(
-    call: Call, table: pa.Table, features: Features, first_index: int = 0, rank: int | None = None
-) -> tuple[pa.Table, Features, dict[str, list[Any]]]:
-    """The result for a table, its types, and those of its columns that are at hand as Python values.
+class MappedTable(NamedTuple):
+    table: pa.Table
+    features: Features
+    converted: dict[str, list[Any]]
+    """Those of the table's columns that are at hand as Python values."""
+    objects: dict[str, Objects]
 
-    The table may hold many batches: only its last may be short.
-    """
-    called = call_on(call, _input(table, features, first_index), rank, watch=True)
-    produced = merge(call, called)
-    called.cells.release()
-    result = settle(call, features, [outline(call, features, produced)]).features
+
+def map_table(call: Call, source: Input, keep_objects: bool) -> MappedTable:
+    """The whole result for some rows. They may be many batches: only the last may be short."""
+    called = call_on(call, source, None, watch=True)
+    produced, cells, given = merge(call, called, keep_objects), called.cells, source.features
+    cells.release()
+    names = given if produced.names is None else produced.names
+    objects = {name: each for name, each in source.objects.items() if name in names and name not in produced.columns}
+    for name, each in produced.objects.items():
+        former = source.objects[name].feature if name in source.objects else given.get(name)
+        objects[name] = each._replace(feature=former)
+    nulls = dict.fromkeys(objects, NULL)
+    result = settle(call, Features(given | nulls) if nulls else given, [outline(call, given, produced)]).features
+    result = Features(result | nulls) if nulls else result
 
     def read(name: str) -> pa.ChunkedArray | None:
-        return table.column(name) if name in features else None
+        return source.read(name) if name in given and name not in objects else None
 
-    cells = called.cells
     passed = (produced.names or ()) if cells.watch and call.format.type is None and not call.batch_size else ()
-    same = [
-        name for name in passed if name in cells and name not in produced.columns and result[name] == features[name]
-    ]
-    converted = {name: cells[name] for name in same}
-    return conform(produced.names, produced.columns, produced.length, read, result), result, converted
+    converted = {
+        name: cells[name]
+        for name in passed
+        if name in cells and name not in produced.columns and name not in objects and result[name] == given[name]
+    }
+    table = conform(produced.names, produced.columns, produced.length, read, result)
+    return MappedTable(table, result, converted, objects)
 
 
-def filter_table(
-    call: Call, table: pa.Table, features: Features, first_index: int = 0, rank: int | None = None
-) -> Mask:
-    """Which rows of a table to keep."""
-    return mask(call, _input(table, features, first_index), rank)
-
-
-def _input(table: pa.Table, features: Features, first_index: int) -> Input:
-    return Input(features, range(first_index, first_index + table.num_rows), table.column)
+def store(name: str, objects: Objects) -> tuple[pa.ChunkedArray, Feature]:
+    """The column and type that `map` makes of these values."""
+    typed = Features({} if objects.feature is None else {name: objects.feature})
+    rows = range(len(objects.values))
+    call = Call(lambda _: {name: objects.values}, len(rows), features=typed if objects.is_declared else None)
+    mapped = map_table(call, Input(typed, rows, lambda _: pa.chunked_array([pa.nulls(len(rows))])), False)
+    return mapped.table[name], mapped.features[name]
 
 
 def produce(call: Call, source: Input, rank: int | None) -> Produced:

@@ -68,6 +68,7 @@ def name_rows(rows: range) -> str:
 def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
     format = call.format._replace(columns=call.input_columns) if call.input_columns else call.format
     called = Called([], Cells(source, call.batch_size, format, watch and not call.input_columns))
+    called.cells.removed = call.remove_columns
     count = -(-len(source.rows) // (call.batch_size or 1))
     arguments = _inputs(call, called.cells, count)
     if source.trace:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from loadstone.dataset.formats import Format
+from loadstone.dataset.mapping.objects import Objects
 from loadstone.dataset.python import to_values
 from loadstone.features import ClassLabel, Feature, Features, Value
 from loadstone.features.dtypes import is_bytes, is_text
@@ -28,6 +29,7 @@ class Input(NamedTuple):
     read: Callable[[str], pa.ChunkedArray]
     trace: Callable[[Iterable[Any], range], Iterable[Any]] | None = None
     """Wraps the arguments of the calls, given the first row of each, to keep track of which is under way."""
+    objects: Mapping[str, Objects] = {}
 
 
 class Cells(dict[str, Any]):
@@ -43,19 +45,23 @@ class Cells(dict[str, Any]):
         """The columns of lists for which anything of the same length will do."""
         self.may_change = True
         """False if the function is known to change no value in place."""
+        self.removed: Collection[str] = ()
+        """The columns that the result lacks unless they are returned."""
         self._checks: list[tuple[str, Callable[[], bool]]] = []
 
     def __missing__(self, name: str) -> Any:
         if name not in self.names:
             raise KeyError(name)
         column, size = self.source.read(name), self.batch_size or 1
-        if name in self.measured:
+        if name in self.source.objects:
+            self[name] = self._units_of(name, self.source.objects[name].values)
+        elif name in self.measured:
             self[name] = _stand_ins(column, self.batch_size)
         elif has_media(self.source.features[name]):
             # They are large, and a broken file must fail its own row alone.
-            self[name] = _OnDemand(lambda at: self._convert(name, column.slice(at * size, size))[0])
+            self[name] = _OnDemand(lambda at: self._watched(name, column.slice(at * size, size))[0])
         else:
-            self[name] = self._convert(name, column)
+            self[name] = self._watched(name, column)
         return self[name]
 
     def units(self, count: int, kind: type[Row]) -> Iterator[Row]:
@@ -64,9 +70,9 @@ class Cells(dict[str, Any]):
             row._cells, row._at, row._edits = self, at, None
             yield row
 
-    def changed(self) -> list[str]:
-        """The columns whose values were changed in place."""
-        return list(dict.fromkeys(name for name, is_intact in self._checks if not is_intact()))
+    def changed(self, among: Collection[str]) -> list[str]:
+        """Those of these columns whose values were changed in place."""
+        return list(dict.fromkeys(name for name, is_intact in self._checks if name in among and not is_intact()))
 
     def stop_measuring(self) -> None:
         for name in self.measured:
@@ -79,18 +85,33 @@ class Cells(dict[str, Any]):
             del self[name]
         self._checks.clear()
 
+    def _units_of(self, name: str, objects: list[Any]) -> list[Any]:
+        """An object that is changed in place is passed on so. Only the lists that make batches need watching."""
+        if not (size := self.batch_size):
+            return objects
+        batches = [objects[start : start + size] for start in range(0, len(objects), size)]
+        if self.watch:
+            before = [list(map(id, batch)) for batch in batches]
+            self._checks.append((name, lambda: before == [list(map(id, batch)) for batch in batches]))
+        return batches
+
+    def _watched(self, name: str, column: pa.ChunkedArray) -> list[Any]:
+        values = self._convert(name, column)
+        if self.watch and self.may_change:
+            if name in self.removed:  # Seldom asked about, so nothing is prepared.
+                self._checks.append((name, lambda: _snapshot(values) == _snapshot(self._convert(name, column))))
+            elif check := self._check(values, self.source.features[name]):
+                self._checks.append((name, check))
+        return values
+
     def _convert(self, name: str, column: pa.ChunkedArray) -> list[Any]:
         feature, size = self.source.features[name], self.batch_size
         parts = [column.slice(start, size) for start in range(0, len(column), size)] if size else [column]
         if self.format.type is None:
-            values = [to_values(part, feature) for part in parts] if size else to_values(column, feature)
-        else:
-            formatter = self.format.formatter(Features({name: feature}))
-            tables = [pa.table({name: part}) for part in parts]
-            values = [unit[name] for unit in (map(formatter.batch, tables) if size else formatter.rows(tables))]
-        if self.watch and self.may_change and (check := self._check(values, feature)):
-            self._checks.append((name, check))
-        return values
+            return [to_values(part, feature) for part in parts] if size else to_values(column, feature)
+        formatter = self.format.formatter(Features({name: feature}))
+        tables = [pa.table({name: part}) for part in parts]
+        return [unit[name] for unit in (map(formatter.batch, tables) if size else formatter.rows(tables))]
 
     def _check(self, values: list[Any], feature: Feature) -> Callable[[], bool] | None:
         """What tells whether these values are still intact, unless nothing can change them."""

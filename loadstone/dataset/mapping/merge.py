@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from loadstone.dataset.mapping.call import TABLE_FORMATS, Call, Called, name_rows
 from loadstone.dataset.mapping.lazy import DELETED, Row
+from loadstone.dataset.mapping.objects import Objects
 from loadstone.errors import DataError, UsageError, brief, some
 from loadstone.features import Feature, Features, Json, feature_of
 from loadstone.features.convert import convert_column
@@ -34,13 +35,15 @@ class Produced(NamedTuple):
     features: Features
     """The types of `columns`: declared, or else their values' own."""
     length: int
+    objects: Mapping[str, Objects] = {}
+    """The columns that were left as they are, and so are not in `columns`."""
 
 
 class BadResult(UsageError, TypeError):
     """A function returned something that it may not."""
 
 
-def merge(call: Call, called: Called) -> Produced:
+def merge(call: Call, called: Called, keep_objects: bool = False) -> Produced:
     source = called.cells.source
     kinds = set(map(type, called.results))
     if kinds <= {type(None)}:
@@ -61,8 +64,13 @@ def merge(call: Call, called: Called) -> Produced:
     length = _checked_length(made, kept, called) if batched else len(source.rows)
     for name in _untouched(made, called):
         del made[name]
-    columns, features = {}, Features()
+    columns, features, objects = {}, Features(), {}
     for name, units in made.items():
+        if not isinstance(name, str):
+            raise BadResult(f"The function returned a column named {brief(name)}. Names must be text.")
+        if keep_objects and not replaced and (found := Objects.among(_rows(units) if batched else units)):
+            objects[name] = found
+            continue
         try:
             column, feature = _encoded(name, units, batched, call, source.features.get(name))
         except Misfit as misfit:
@@ -70,7 +78,17 @@ def merge(call: Call, called: Called) -> Produced:
             raise DataError(misfit.inside(name).describe(f"The result for {name_rows(rows)}")) from None
         if not (replaced and name in source.features and _is_same(column, source.read(name))):
             columns[name], features[name] = column, feature
-    return Produced(names, columns, features, length)
+    return Produced(names, columns, features, length, objects)
+
+
+def _rows(batches: list[Any]) -> list[Any]:
+    """The values in some batches of a column, but for those that are in Arrow or in a frame already."""
+    rows: list[Any] = []
+    for batch in batches:
+        if isinstance(batch, pa.Array) or hasattr(batch, "__arrow_c_stream__"):
+            return []
+        rows.extend(batch)
+    return rows
 
 
 def _is_same(column: pa.ChunkedArray, given: pa.ChunkedArray) -> bool:
@@ -125,7 +143,7 @@ def _columns_of(table: Any) -> dict[str, Any]:
 def _by_column(changes: list[dict[str, Any]], called: Called, kept: Collection[str]) -> dict[str, list[Any] | None]:
     """The value in each unit of each column that any call changed, or None if all deleted it."""
     cells = called.cells
-    edited = [name for name in cells.changed() if name in kept]
+    edited = cells.changed([name for name in cells if name in kept and not all(name in each for each in changes)])
     if not edited and sum(map(len, changes)) == len(changes) * len(changes[0]):
         with suppress(KeyError):  # Unless all calls changed the same columns.
             columns: dict[str, Any] = {name: [change[name] for change in changes] for name in changes[0]}
@@ -161,7 +179,7 @@ def _untouched(made: dict[str, list[Any]], called: Called) -> list[str]:
         if len(units) == len(made[name])
         and all(map(operator.is_, made[name], map(units.__getitem__, range(len(units)))))
     ]
-    changed = cells.changed() if same else []
+    changed = cells.changed(same)
     return [name for name in same if name not in changed]
 
 
@@ -198,8 +216,6 @@ def _is_column(batch: Any) -> bool:
 def _encoded(
     name: str, units: list[Any], batched: bool, call: Call, original: Feature | None
 ) -> tuple[pa.ChunkedArray, Feature]:
-    if not isinstance(name, str):
-        raise BadResult(f"The function returned a column named {brief(name)}. Names must be text.")
     runs = units if batched else [units]
     if len(runs) > 1 and all(type(run) is list for run in runs):
         runs = [[]]
