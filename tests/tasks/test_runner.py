@@ -145,7 +145,8 @@ def test_a_job_that_cannot_be_sent(runner):
 
 
 @pytest.mark.parametrize(
-    "arguments", [{"num_proc": -1}, {"num_proc": "2"}, {"executor": 2}, {"num_proc": 2, "executor": ThreadPoolExecutor()}]
+    "arguments",
+    [{"num_proc": -1}, {"num_proc": "2"}, {"executor": 2}, {"num_proc": 2, "executor": ThreadPoolExecutor()}],
 )
 def test_bad_arguments(arguments):
     with pytest.raises(UsageError):
