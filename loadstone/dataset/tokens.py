@@ -1,7 +1,7 @@
 """Convert lists of token ids to Python. Most of the cost is making integers, so these are made once and shared."""
 
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ def to_pylist(column: pa.Array | pa.ChunkedArray) -> list[Any]:
     if not (isinstance(column.type, pa.ListType) and pa.types.is_integer(column.type.value_type)):
         return column.to_pylist()  # type: ignore[no-any-return]
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
-    return [row for chunk in chunks for row in _shared(chunk) or chunk.to_pylist()]
+    return list(chain.from_iterable(_shared(chunk) or chunk.to_pylist() for chunk in chunks))
 
 
 def _shared(lists: pa.ListArray) -> list[list[int]] | None:
@@ -31,8 +31,8 @@ def _shared(lists: pa.ListArray) -> list[list[int]] | None:
     ids: np.ndarray[Any, Any] = np.from_dlpack(items)
     if ids.min() < 0 or (largest := int(ids.max())) >= MAX_ID:
         return None
-    objects = _integers(largest.bit_length())[ids]
-    return [objects[start:stop].tolist() for start, stop in pairwise((ends - ends[0]).tolist())]
+    objects = _integers(largest.bit_length()).take(ids).tolist()
+    return [objects[start:stop] for start, stop in pairwise((ends - ends[0]).tolist())]
 
 
 @cache

@@ -87,7 +87,7 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
         returned = map(function, *arguments)
         if call.batch_size:
             results.extend(_detached(result, called.cells, at) for at, result in enumerate(returned))
-        elif watch:  # A function may fill and return the same dict each time.
+        elif watch and called.cells.may_change:  # A function may fill and return the same dict each time.
             results.extend(result.copy() if type(result) is dict else result for result in returned)
         else:
             results.extend(returned)

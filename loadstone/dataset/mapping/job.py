@@ -26,6 +26,9 @@ from loadstone.tasks.worker import current_worker
 # A step is the rows that are Python objects at one time. Few enough stay in the processor's cache.
 STEP_ROWS = 8192
 STEP_BYTES = 1 << 20
+# Past this many rows a step's own cost is slight, and it grows only within a smaller budget.
+AMPLE_ROWS = 1024
+AMPLE_BYTES = 256 << 10
 STEP_SECONDS = 0.2
 STEP_OBJECTS = 50_000
 SAVE_SECONDS = 2.0
@@ -79,7 +82,8 @@ class Job:
                 produced = self._verdicts(source, rank) if self.filtering else produce(self.call, source, rank)
             size = sum(column.get_total_buffer_size() for column in produced.columns.values())
             load = max((time.monotonic() - began - reader.seconds) / STEP_SECONDS, (reader.size + size) / STEP_BYTES)
-            wanted = min(STEP_ROWS, 64 * self._step, int(len(step) / max(load, 1e-6)))
+            ample = max(AMPLE_ROWS, int(len(step) * AMPLE_BYTES / (reader.size + size + 1)))
+            wanted = min(STEP_ROWS, ample, 64 * self._step, int(len(step) / max(load, 1e-6)))
             self._step = max(self._least_step, wanted - wanted % self.unit)
             yield step, produced, size
 
