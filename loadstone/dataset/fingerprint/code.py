@@ -127,7 +127,7 @@ def _used(
         if use.scope == "closure":
             yield _follow(cells[use.name], use, outside)
         elif use.scope == "global":
-            builtins = function.__builtins__  # type: ignore[attr-defined]
+            builtins = function.__builtins__
             yield _follow(namespace.get(use.name, builtins.get(use.name, _ABSENT)), use, outside)
         else:
             module = resolve_name(use.name, namespace.get("__package__"))
