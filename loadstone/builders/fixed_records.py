@@ -62,7 +62,7 @@ class FixedRecordsBuilder(Builder):
     def read_file(self, file: File) -> Iterator[Chunk]:
         import numpy as np
 
-        from loadstone.builders.pixels import chunk_of, rows_at_once
+        from loadstone.builders.common.pixels import chunk_of, rows_at_once
 
         record, before = self._record(), 0
         step = rows_at_once(record.itemsize, file)

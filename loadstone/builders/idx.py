@@ -55,7 +55,7 @@ class IdxBuilder(Builder):
                 yield from self._joined(names, arrays, files[start])
 
     def _joined(self, names: Sequence[str], arrays: Sequence[_Array], file: File) -> Iterator[Chunk]:
-        from loadstone.builders.pixels import chunk_of, rows_at_once
+        from loadstone.builders.common.pixels import chunk_of, rows_at_once
 
         if len({array.rows for array in arrays}) > 1:
             counts = " but ".join(f"{array.name} has {array.rows} items" for array in arrays)

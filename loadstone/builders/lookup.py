@@ -83,7 +83,7 @@ def _read_script(path: str) -> bytes:
 
 
 def _script(path: str) -> tuple[str, type[Builder]]:
-    from loadstone.builders.imports import own_imports
+    from loadstone.builders.common.script_imports import own_imports
 
     source = _read_script(path)
     modules = own_imports(source)
@@ -94,7 +94,7 @@ def _script(path: str) -> tuple[str, type[Builder]]:
 
 
 def _from_script(path: str, source: bytes, modules: dict[str, bytes]) -> type[Builder]:
-    from loadstone.builders.imports import reload_edited
+    from loadstone.builders.common.script_imports import reload_edited
 
     # Compiled from the very bytes that are hashed: an import could run stale bytecode.
     module = ModuleType(f"loadstone_script_{xxhash.xxh3_64_hexdigest(source)}")

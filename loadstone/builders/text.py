@@ -37,7 +37,7 @@ class TextBuilder(Builder):
         return Features({self.column: Value("string")})
 
     def sections(self, file: File, count: int) -> list[range]:
-        from loadstone.builders.sections import of_lines
+        from loadstone.builders.common.sections import of_lines
 
         by_line = self.options.get("sample_by", "line") == "line"
         return of_lines(file, self.options.get("encoding"), count) if by_line else []
@@ -46,7 +46,7 @@ class TextBuilder(Builder):
         import pyarrow as pa
 
         from loadstone.builders import text_units
-        from loadstone.builders.blocks import line_at
+        from loadstone.builders.common.blocks import line_at
 
         unit, encoding = self.options.get("sample_by", "line"), self.options.get("encoding")
         if unit == "line":

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from loadstone.builders.blocks import Block, after_last_line, check_utf8, line_blocks
+from loadstone.builders.common.blocks import Block, after_last_line, check_utf8, line_blocks
 from loadstone.fetch.file import File
 from loadstone.threads import ordered_map
 

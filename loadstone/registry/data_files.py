@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from loadstone.builders.common.media_names import metadata_format
+from loadstone.builders.common.partitions import partition_types
 from loadstone.builders.lookup import BUILT_IN, builder_class, builder_names
-from loadstone.builders.media_names import metadata_format
-from loadstone.builders.partitions import partition_types
 from loadstone.errors import UsageError, some
 from loadstone.info import DatasetInfo
 from loadstone.plan import Input, Part, Plan, Source, is_url, redact

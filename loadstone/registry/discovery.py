@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from loadstone.builders.media_names import AUDIO_EXTENSIONS, IMAGE_EXTENSIONS, metadata_format
+from loadstone.builders.common.media_names import AUDIO_EXTENSIONS, IMAGE_EXTENSIONS, metadata_format
 
 # The order breaks ties, both between formats and between copies of one file.
 FORMATS = {

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from loadstone.builders.media_names import key_and_field, metadata_format
+from loadstone.builders.common.media_names import key_and_field, metadata_format
 from loadstone.errors import NotFoundError, UsageError
 from loadstone.plan import redact
 from loadstone.registry import discovery

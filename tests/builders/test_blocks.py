@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from loadstone.builders import blocks
-from loadstone.builders.blocks import check_utf8, line_at, line_blocks, open_utf8
+from loadstone.builders.common import blocks
+from loadstone.builders.common.blocks import check_utf8, line_at, line_blocks, open_utf8
 from loadstone.errors import DataError, LimitError, UsageError
 from loadstone.fetch.file import File
 

@@ -15,9 +15,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from loadstone import Array2D, ClassLabel, Features, List, Translation, Value, load_dataset
-from loadstone.builders import columnar, parquet_reader
 from loadstone.builders.arrow import ArrowBuilder
+from loadstone.builders.common import columnar
 from loadstone.builders.parquet import ParquetBuilder
+from loadstone.builders.parquet import reader as parquet_reader
 from loadstone.errors import DataError, UsageError
 from loadstone.fetch.file import File
 from loadstone.registry.options import check_options

@@ -5,7 +5,8 @@ import pytest
 
 import loadstone
 from loadstone import ClassLabel, List, Value
-from loadstone.builders import blocks, runs
+from loadstone.builders import runs
+from loadstone.builders.common import blocks
 from loadstone.errors import DataError, LimitError
 
 TWO = "Ann\tB-PER\n#\tO\n\nNew York\tB-LOC\n"

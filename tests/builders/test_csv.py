@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from loadstone import ClassLabel, Features, List, load_dataset
-from loadstone.builders import blocks
+from loadstone.builders.common import blocks
 from loadstone.builders.csv import CsvBuilder, cells, reader
 from loadstone.errors import DataError, LimitError, UsageError
 from loadstone.fetch.file import File

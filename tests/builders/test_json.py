@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from loadstone import ClassLabel, Features, Json, List, Value, load_dataset
-from loadstone.builders import blocks
+from loadstone.builders.common import blocks
 from loadstone.builders.json import reader
 from loadstone.errors import DataError, LimitError, UsageError
 from tests.support.json_files import shrink_blocks

@@ -7,7 +7,8 @@ from functools import partial
 import pytest
 
 from loadstone import Features, Translation, Value, load_dataset
-from loadstone.builders import blocks, text_units
+from loadstone.builders import text_units
+from loadstone.builders.common import blocks
 from loadstone.builders.text import TextBuilder
 from loadstone.errors import DataError, UsageError
 from loadstone.fetch.file import File

@@ -4,7 +4,7 @@ import io
 
 import pyarrow as pa
 
-from loadstone.builders import blocks
+from loadstone.builders.common import blocks
 from loadstone.builders.json import JsonBuilder, fast, reader, scan
 from loadstone.features import Features, Json
 from loadstone.features.convert import convert_table

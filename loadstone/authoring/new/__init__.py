@@ -12,8 +12,8 @@ from loadstone.authoring.new.fields import lacks_header, records_field, written_
 from loadstone.authoring.new.sniffing import conll_options, csv_options, head_of
 from loadstone.authoring.new.sources import IN_ORDER, Sources, find_sources, written_files
 from loadstone.authoring.new.text import SCHEMA_NAME, spec_text
+from loadstone.builders.common.partitions import partition_types
 from loadstone.builders.lookup import builder_class
-from loadstone.builders.partitions import partition_types
 from loadstone.dataset.view import View
 from loadstone.errors import DataError, SpecError, UsageError
 from loadstone.fetch.fetcher import Fetcher

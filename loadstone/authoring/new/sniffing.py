@@ -6,7 +6,7 @@ from collections.abc import Callable
 from io import BytesIO
 from typing import Any, BinaryIO
 
-from loadstone.builders.blocks import open_utf8
+from loadstone.builders.common.blocks import open_utf8
 from loadstone.builders.csv.layout import SAMPLE_BYTES, find_dialect
 from loadstone.errors import DataError
 from loadstone.fetch.fetcher import Fetcher

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from loadstone.authoring.new.sniffing import format_by_content, holds_files
-from loadstone.builders.media_names import metadata_format
+from loadstone.builders.common.media_names import metadata_format
 from loadstone.errors import DataError, NotFoundError, UsageError, some
 from loadstone.fetch.fetcher import Fetcher
 from loadstone.plan import Input, is_url

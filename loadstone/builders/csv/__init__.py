@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from loadstone.builders.base import Chunk
-from loadstone.builders.partitions import PARTITIONS_OPTION, with_partitions
-from loadstone.builders.tabular import TABLE_OPTIONS, TableBuilder
+from loadstone.builders.common.partitions import PARTITIONS_OPTION, with_partitions
+from loadstone.builders.common.tabular import TABLE_OPTIONS, TableBuilder
 from loadstone.fetch.file import File
 
 _TEXT = {"type": ["string", "null"], "minLength": 1}

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from loadstone.builders.blocks import Block, check_utf8, count_lines, line_at
+from loadstone.builders.common.blocks import Block, check_utf8, count_lines, line_at
+from loadstone.builders.common.tabular import TableBuilder
 from loadstone.builders.csv.dialect import MAX_COLUMNS, Dialect
 from loadstone.builders.csv.layout import Layout, quoting_is_open, too_wide
-from loadstone.builders.tabular import TableBuilder
 from loadstone.errors import DataError, brief
 from loadstone.features.texts import as_arrow, blank, first_value, is_valid, nulled
 from loadstone.fetch.file import File

@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from loadstone.builders.base import Builder
+from loadstone.builders.common.header import SAMPLE_ROWS, Header, extent, find_header, has_header
+from loadstone.builders.common.tabular import either
 from loadstone.builders.csv.dialect import MAX_COLUMNS, WHITESPACE, Dialect, Record
-from loadstone.builders.header import SAMPLE_ROWS, Header, extent, find_header, has_header
-from loadstone.builders.tabular import either
 from loadstone.errors import DataError, LimitError, UsageError
 from loadstone.fetch.file import File
 

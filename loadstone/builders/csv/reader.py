@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import chain
 
 from loadstone.builders.base import Chunk
-from loadstone.builders.blocks import Block, check_utf8, line_blocks
-from loadstone.builders.columns import Columns
+from loadstone.builders.common.blocks import Block, check_utf8, line_blocks
+from loadstone.builders.common.tabular import TableBuilder, skipped_rows
+from loadstone.builders.common.text_columns import Columns
 from loadstone.builders.csv.cells import Cells, Crowded, in_pieces
 from loadstone.builders.csv.layout import SAMPLE_BYTES, Layout, find_dialect, find_layout, refuse_other_formats
 from loadstone.builders.csv.records import broken_quotes, record_blocks, without_lines, without_start
-from loadstone.builders.tabular import TableBuilder, skipped_rows
 from loadstone.fetch.file import File
 from loadstone.threads import ordered_map
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
-from loadstone.builders.blocks import Block, Scout, count_lines, line_at
+from loadstone.builders.common.blocks import Block, Scout, count_lines, line_at
 from loadstone.builders.csv.dialect import Dialect
 from loadstone.errors import DataError
 from loadstone.fetch.file import File

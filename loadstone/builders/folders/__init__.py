@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 
 from loadstone.builders.base import Builder, Chunk
-from loadstone.builders.media_names import metadata_format
+from loadstone.builders.common.media_names import metadata_format
 from loadstone.features import ClassLabel, Features, Value
 from loadstone.features.media import Media
 from loadstone.fetch.file import File

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from loadstone.builders.base import Builder, Chunk
+from loadstone.builders.common.media_names import metadata_format
 from loadstone.builders.folders.plain import content, labels_of
 from loadstone.builders.lookup import builder_class
-from loadstone.builders.media_names import metadata_format
 from loadstone.builders.rows import CHUNK_BYTES
 from loadstone.errors import DataError, brief, close_matches, some
 from loadstone.features import Feature, Features, List, Value, arrow_type

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import pyarrow as pa
 
 from loadstone.builders.base import Chunk
-from loadstone.builders.media_names import folder_name
+from loadstone.builders.common.media_names import folder_name
 from loadstone.builders.rows import CHUNK_BYTES, MAX_CHUNK_ROWS
 from loadstone.errors import LimitError
 from loadstone.features import ClassLabel, Feature, Features

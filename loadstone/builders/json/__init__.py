@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from loadstone.builders.base import Builder, Chunk
-from loadstone.builders.partitions import PARTITIONS_OPTION, with_partitions
+from loadstone.builders.common.partitions import PARTITIONS_OPTION, with_partitions
 from loadstone.fetch.file import File
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class JsonBuilder(Builder):
         return Seen(self.wanted)
 
     def sections(self, file: File, count: int) -> list[range]:
-        from loadstone.builders.sections import of_records
+        from loadstone.builders.common.sections import of_records
 
         return [] if "field" in self.options else of_records(file, self.options.get("encoding"), count)
 

@@ -7,8 +7,8 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from loadstone.builders import blocks
-from loadstone.builders.blocks import Block, after_last_line, extended, record_too_large
+from loadstone.builders.common import blocks
+from loadstone.builders.common.blocks import Block, after_last_line, extended, record_too_large
 from loadstone.builders.json import scan
 from loadstone.builders.json.decode import check_start, decode
 from loadstone.builders.json.scan import Marks, Positions, Scanner

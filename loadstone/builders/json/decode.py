@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from loadstone.builders.blocks import Block, check_utf8
+from loadstone.builders.common.blocks import Block, check_utf8
 from loadstone.builders.json.scan import CLOSE_BRACE, scan
 from loadstone.builders.json.source import MAX_DEPTH, Source
 from loadstone.errors import DataError, LimitError, brief

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from loadstone.builders import blocks
-from loadstone.builders.blocks import Block
+from loadstone.builders.common import blocks
+from loadstone.builders.common.blocks import Block
 from loadstone.builders.json.cursor import Cursor, Run
 from loadstone.builders.json.decode import decode, enclosed, repeated_key
 from loadstone.builders.json.seen import only_mixed

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
-from loadstone.builders.blocks import Block, open_utf8
+from loadstone.builders.common.blocks import Block, open_utf8
 from loadstone.builders.json.cursor import Cursor
 from loadstone.builders.json.decode import decode, enclosed
 from loadstone.builders.json.fields import Route

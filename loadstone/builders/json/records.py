@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from loadstone.builders.blocks import Block, open_utf8
+from loadstone.builders.common.blocks import Block, open_utf8
 from loadstone.builders.json.cursor import Cursor
 from loadstone.builders.json.decode import decode, enclosed
 from loadstone.builders.json.fields import Group, Stray, groups_in, records_of

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from loadstone.builders.blocks import line_at
+from loadstone.builders.common.blocks import line_at
 from loadstone.errors import DataError, LimitError
 from loadstone.fetch.file import File
 

@@ -41,8 +41,8 @@ class MediaWikiBuilder(Builder):
     def read_file(self, file: File) -> Iterator[Chunk]:
         import pyarrow as pa
 
+        from loadstone.builders.common.places import counted
         from loadstone.builders.mediawiki.pages import articles, open_dump
-        from loadstone.builders.places import counted
         from loadstone.features.texts import as_texts
 
         wiki, pieces = open_dump(file, self.options.get("url_prefix"))

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from xml.etree import ElementTree
 from xml.parsers.expat import ErrorString
 
-from loadstone.builders.blocks import line_blocks
+from loadstone.builders.common.blocks import line_blocks
 from loadstone.builders.mediawiki.links import Links
 from loadstone.builders.mediawiki.wikitext import plain_text
 from loadstone.errors import DataError

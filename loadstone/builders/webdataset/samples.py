@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from loadstone.builders.base import Chunk
+from loadstone.builders.common.media_names import AUDIO_EXTENSIONS, IMAGE_EXTENSIONS, key_and_field
 from loadstone.builders.folders.plain import content
-from loadstone.builders.media_names import AUDIO_EXTENSIONS, IMAGE_EXTENSIONS, key_and_field
 from loadstone.builders.rows import CHUNK_BYTES, MAX_CHUNK_ROWS, table_of
 from loadstone.errors import DataError
 from loadstone.features import Audio, Feature, Image

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from loadstone.builders.base import Chunk
-from loadstone.builders.tabular import TABLE_OPTIONS, TableBuilder
+from loadstone.builders.common.tabular import TABLE_OPTIONS, TableBuilder
 from loadstone.fetch.file import File
 
 _SHEET = {"type": ["string", "integer"], "minimum": 0}

@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow as pa
 
 from loadstone.builders.base import Chunk
-from loadstone.builders.columns import Columns
-from loadstone.builders.header import SAMPLE_ROWS, Header, find_header
-from loadstone.builders.tabular import TableBuilder, either, skipped_rows
+from loadstone.builders.common.header import SAMPLE_ROWS, Header, find_header
+from loadstone.builders.common.tabular import TableBuilder, either, skipped_rows
+from loadstone.builders.common.text_columns import Columns
 from loadstone.builders.xlsx.workbook import open_sheet
 from loadstone.errors import DataError, brief
 from loadstone.features import Value

@@ -6,8 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from loadstone.builders.base import Chunk
-from loadstone.builders.header import Header
-from loadstone.builders.tabular import TableBuilder
+from loadstone.builders.common.header import Header
+from loadstone.builders.common.tabular import TableBuilder
 from loadstone.errors import DataError, brief
 from loadstone.features import Feature, Value
 from loadstone.features.convert import fold_name, match_names

@@ -10,10 +10,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from loadstone.builders.base import Chunk
-from loadstone.builders.columnar import CHUNK_BYTES, Opener, explained, features_in, gathered, no_rows, random_access
-from loadstone.builders.filters import bind, never_matches_nan
-from loadstone.builders.partitions import partition_values
-from loadstone.builders.places import counted
+from loadstone.builders.common.columnar import (
+    CHUNK_BYTES,
+    Opener,
+    explained,
+    features_in,
+    gathered,
+    no_rows,
+    random_access,
+)
+from loadstone.builders.common.partitions import partition_values
+from loadstone.builders.common.places import counted
+from loadstone.builders.parquet.filters import bind, never_matches_nan
 from loadstone.errors import UsageError, suggest
 from loadstone.features.convert import convert_table, match_names
 from loadstone.features.offsets import rebased

@@ -9,7 +9,7 @@ import pyarrow as pa
 from isal import isal_zlib
 
 from loadstone.builders.base import Chunk
-from loadstone.builders.places import counted
+from loadstone.builders.common.places import counted
 from loadstone.builders.rows import CHUNK_BYTES
 from loadstone.errors import LimitError
 from loadstone.features import Feature, Image

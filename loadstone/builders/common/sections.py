@@ -6,8 +6,8 @@ import re
 from itertools import accumulate, groupby, pairwise
 from typing import BinaryIO
 
-from loadstone.builders.blocks import encoding_of
-from loadstone.builders.columnar import explained
+from loadstone.builders.common.blocks import encoding_of
+from loadstone.builders.common.columnar import explained
 from loadstone.fetch.file import File
 
 WINDOW_BYTES = 64 << 10

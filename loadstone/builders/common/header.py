@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from loadstone.builders.base import Builder
-from loadstone.builders.tabular import either
+from loadstone.builders.common.tabular import either
 from loadstone.errors import DataError, UsageError, brief, suggest
 from loadstone.features.convert import fold_name
 from loadstone.features.spelling import MISSING_WORDS

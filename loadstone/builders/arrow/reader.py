@@ -7,8 +7,8 @@ from typing import Any, cast
 import pyarrow as pa
 
 from loadstone.builders.base import Chunk
-from loadstone.builders.columnar import CHUNK_BYTES, explained, features_in, gathered, no_rows, random_access
-from loadstone.builders.places import counted
+from loadstone.builders.common.columnar import CHUNK_BYTES, explained, features_in, gathered, no_rows, random_access
+from loadstone.builders.common.places import counted
 from loadstone.fetch.file import File
 from loadstone.threads import ordered_map
 

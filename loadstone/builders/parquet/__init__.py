@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from loadstone.builders.base import Builder, Chunk
-from loadstone.builders.filters import FILTERS_SCHEMA, filters_as_json
-from loadstone.builders.partitions import PARTITIONS_OPTION
+from loadstone.builders.common.partitions import PARTITIONS_OPTION
+from loadstone.builders.parquet.filters import FILTERS_SCHEMA, filters_as_json
 from loadstone.fetch.file import File
 
 
@@ -42,11 +42,11 @@ class ParquetBuilder(Builder):
         return True
 
     def sections(self, file: File, count: int) -> list[range]:
-        from loadstone.builders.sections import of_row_groups
+        from loadstone.builders.common.sections import of_row_groups
 
         return of_row_groups(file, count)
 
     def read_file(self, file: File) -> Iterator[Chunk]:
-        from loadstone.builders.parquet_reader import read_parquet
+        from loadstone.builders.parquet.reader import read_parquet
 
         return read_parquet(file, self.wanted, **self.options)

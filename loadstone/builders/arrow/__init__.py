@@ -16,6 +16,6 @@ class ArrowBuilder(Builder):
         return True
 
     def read_file(self, file: File) -> Iterator[Chunk]:
-        from loadstone.builders.arrow_reader import read_arrow
+        from loadstone.builders.arrow.reader import read_arrow
 
         return read_arrow(file)
