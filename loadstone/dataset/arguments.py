@@ -8,7 +8,7 @@ from typing import Any, ParamSpec, TypedDict, TypeVar
 
 import numpy as np
 
-from loadstone.dataset.table import Rows, as_indices
+from loadstone.dataset.views.table import Rows, as_indices
 from loadstone.errors import UsageError, brief, suggest
 
 P = ParamSpec("P")

@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from loadstone.dataset.arguments import column_names, out_of_bounds, row_numbers
-from loadstone.dataset.cells import Reader
 from loadstone.dataset.formats import BatchReader, Format, Formatter
-from loadstone.dataset.view import View
+from loadstone.dataset.views.single_rows import Reader
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError, suggest
 from loadstone.features import ClassLabel, Features, FeatureType, Value
 from loadstone.features.dtypes import is_number

@@ -13,9 +13,9 @@ import numpy as np
 
 from loadstone.dataset.dataset import Dataset
 from loadstone.dataset.formats import Format
-from loadstone.dataset.stacking import stacked
-from loadstone.dataset.table import Indices
-from loadstone.dataset.view import View
+from loadstone.dataset.operations.stacking import stacked
+from loadstone.dataset.views.table import Indices
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError, brief, some, suggest
 from loadstone.info import Card, DatasetInfo
 

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 import pyarrow as pa
 
 from loadstone.dataset.arguments import at_least, column_names, out_of_bounds, row_numbers
-from loadstone.dataset.cells import Reader
 from loadstone.dataset.column import Column
 from loadstone.dataset.formats import BatchReader, Format, Formatter
 from loadstone.dataset.formats.torch_class import torch_class
-from loadstone.dataset.view import View
+from loadstone.dataset.views.single_rows import Reader
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError
 from loadstone.features import Features
 from loadstone.info import DatasetInfo

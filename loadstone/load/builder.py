@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from loadstone.dataset.dataset import Dataset
 from loadstone.dataset.dictionary import DatasetDict
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError, brief, some, suggest
 from loadstone.features import Features
 from loadstone.features.codes import without_codes

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loadstone.dataset.table import Indices
+from loadstone.dataset.views.table import Indices
 from loadstone.features import ArrayND, Feature, List, Translation, Value
 from loadstone.features.media import Media
 

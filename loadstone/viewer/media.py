@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from loadstone.dataset.display.cells import Place
 from loadstone.dataset.display.media import for_browser, native_type
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import NotFoundError
 from loadstone.extras import require
 from loadstone.features import Image, List

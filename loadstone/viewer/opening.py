@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import NotFoundError, brief, suggest
 from loadstone.info import DatasetInfo, SplitInfo
 from loadstone.load import load_dataset_builder

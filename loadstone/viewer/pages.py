@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from werkzeug.datastructures import MultiDict
 
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import DownloadError, MissingExtraError, NotFoundError, brief, suggest
 from loadstone.info import DatasetInfo
 from loadstone.registry.find import spec_names

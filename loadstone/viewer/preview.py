@@ -7,7 +7,7 @@ from functools import partial
 
 from loadstone.dataset.iterable.keeping import kept
 from loadstone.dataset.iterable.opening import stream_of
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import LoadstoneError
 from loadstone.fetch.fetcher import Fetcher
 from loadstone.fetch.origins import Origin, Reply

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loadstone.dataset.sorting import sort_order
-from loadstone.dataset.table import Indices, Rows, as_indices, pick
-from loadstone.dataset.view import View
+from loadstone.dataset.operations.sorting import sort_order
+from loadstone.dataset.views.table import Indices, Rows, as_indices, pick
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError, brief, suggest
 from loadstone.features import ClassLabel, Feature, Value
 from loadstone.features.dtypes import is_number, is_text, name_of

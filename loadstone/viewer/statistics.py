@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loadstone.dataset.display.cells import label_name, spelled
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.features import ClassLabel, Feature, List, Translation
 from loadstone.features.dtypes import is_bytes, is_list, is_text
 from loadstone.features.media import Media

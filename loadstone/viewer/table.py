@@ -11,8 +11,8 @@ from markupsafe import Markup
 
 from loadstone.dataset.display.cells import BRIEF, WHOLE, Place, rows_of
 from loadstone.dataset.display.elements import html
-from loadstone.dataset.table import Rows, as_indices
-from loadstone.dataset.view import View
+from loadstone.dataset.views.table import Rows, as_indices
+from loadstone.dataset.views.view import View
 from loadstone.errors import MissingExtraError, NotFoundError
 from loadstone.features import Features
 from loadstone.features.media import Media

@@ -8,7 +8,7 @@ import pytest
 
 from loadstone import Dataset, cache, load_dataset, load_from_disk
 from loadstone.dataset.saved import layout
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError
 from loadstone.store import records
 from loadstone.store.cache import Cache

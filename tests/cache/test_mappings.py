@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from loadstone import Dataset, load_dataset, load_from_disk
-from loadstone.dataset import table, view
-from loadstone.dataset.view import View
+from loadstone.dataset.views import table, view
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError
 from loadstone.store import mappings
 from loadstone.store.files import MappedFile

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import loadstone
-from loadstone.dataset import derived
+from loadstone.dataset.operations import derived
 
 
 def rows(draw, count):

@@ -25,7 +25,7 @@ from python_calamine import CalamineWorkbook
 
 import loadstone
 from loadstone import Dataset
-from loadstone.dataset import view
+from loadstone.dataset.views import view
 from loadstone.errors import DataError, LimitError, UsageError
 from tests.support.awkward import TEXTS, scalars, structured
 

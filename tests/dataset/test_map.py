@@ -14,7 +14,7 @@ import pytest
 import loadstone
 from loadstone import ClassLabel, Dataset, DatasetDict, Features, Json, List, Value
 from loadstone.dataset.mapping.usage import only_reads, usage_of
-from loadstone.dataset.tokens import to_pylist
+from loadstone.dataset.views.tokens import to_pylist
 from loadstone.errors import DataError, UsageError
 from loadstone.features import Image
 

@@ -18,7 +18,7 @@ import loadstone
 from loadstone import Dataset
 from loadstone.dataset.fingerprint import fingerprint
 from loadstone.dataset.mapping import assemble, job
-from loadstone.dataset.table import Table
+from loadstone.dataset.views.table import Table
 from loadstone.errors import WorkerError
 
 ROWS = 3000

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 from loadstone import Array2D, Array3D, ClassLabel, Dataset, DatasetDict, Image, Json, List, load_from_disk
-from loadstone.dataset import derived
+from loadstone.dataset.operations import derived
 from loadstone.errors import DataError, UsageError
 
 ROWS = range(12)

@@ -99,7 +99,7 @@ def test_vectors_reach_faiss_without_a_copy():
 
 
 def test_rows_keep_their_order_when_read_on_threads(monkeypatch):
-    monkeypatch.setattr("loadstone.dataset.view.READ_BYTES", 2000)
+    monkeypatch.setattr("loadstone.dataset.views.view.READ_BYTES", 2000)
     assert_exact(dataset_of().add_faiss_index("vector"))
 
 

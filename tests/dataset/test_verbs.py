@@ -9,7 +9,7 @@ import pytest
 
 import loadstone
 from loadstone import ClassLabel, Dataset, DatasetDict, List, Value, concatenate_datasets, interleave_datasets
-from loadstone.dataset import derived
+from loadstone.dataset.operations import derived
 from loadstone.errors import DataError, UsageError
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loadstone.authoring.check.cells import Hashes, Mask, blanks, combined, hashes
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import brief
 from loadstone.features import ClassLabel, Feature, Translation
 from loadstone.features.media import Media

@@ -9,7 +9,7 @@ from loadstone.authoring.check.cells import Hashes, Mask
 from loadstone.authoring.check.columns import Column, Profile, columns_of, is_identifier
 from loadstone.authoring.check.findings import EXAMPLES, Example, Finding
 from loadstone.authoring.check.languages import side_findings
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import some
 from loadstone.features import ClassLabel
 from loadstone.registry.discovery import keyword_split

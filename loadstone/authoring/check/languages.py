@@ -12,7 +12,7 @@ import numpy as np
 
 from loadstone.authoring.check.columns import Column
 from loadstone.authoring.check.findings import EXAMPLES, Example, Finding
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.extras import require
 
 SAMPLE_ROWS = 1000

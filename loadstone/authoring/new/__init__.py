@@ -14,7 +14,7 @@ from loadstone.authoring.new.sources import IN_ORDER, Sources, find_sources, wri
 from loadstone.authoring.new.text import SCHEMA_NAME, spec_text
 from loadstone.builders.common.partitions import partition_types
 from loadstone.builders.lookup import builder_class
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, SpecError, UsageError
 from loadstone.fetch.fetcher import Fetcher
 from loadstone.load.builder import DatasetBuilder

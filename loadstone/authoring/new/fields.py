@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.features import Audio, ClassLabel, Feature, Image, Json, List, Translation, Value
 from loadstone.features.dtypes import is_number, is_text
 from loadstone.features.types import ArrayND

@@ -10,7 +10,7 @@ import pyarrow as pa
 from loadstone.dataset.display.cells import Place, counted, rows_of, type_name
 from loadstone.dataset.display.elements import element, html
 from loadstone.dataset.display.media import as_png, for_browser
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import LoadstoneError
 from loadstone.features import Features, Image
 from loadstone.features.media import Media

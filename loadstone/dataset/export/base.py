@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from loadstone.dataset.folders import Options, file_at, write_behind
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError, brief
 from loadstone.progress import Progress
 from loadstone.store.cache import Cache

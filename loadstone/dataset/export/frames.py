@@ -10,8 +10,8 @@ from typing import Any
 import pyarrow as pa
 
 from loadstone.dataset.arguments import at_least
-from loadstone.dataset.python import to_columns, to_rows, to_values
-from loadstone.dataset.view import View
+from loadstone.dataset.views.many_rows import to_columns, to_rows, to_values
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError
 from loadstone.extras import require
 from loadstone.features import Features, feature_of

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from loadstone.dataset.export.base import Exporter, Sink
 from loadstone.dataset.export.thrift import with_offsets_moved
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError
 
 MAGIC = b"PAR1"

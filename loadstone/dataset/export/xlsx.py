@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from loadstone.dataset.export.base import Exporter, Sink
 from loadstone.dataset.export.spelling import TEXT, bytes_of, escaped, joined, literal, or_else, plain_texts
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import LimitError, UsageError, brief
 from loadstone.features.texts import as_arrow, as_texts
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from loadstone.dataset.arguments import column_names
 from loadstone.dataset.formats.base import BatchReader, Formatter
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError, some, suggest
 from loadstone.features import Features
 

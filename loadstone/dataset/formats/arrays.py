@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from loadstone.dataset.cells import Reader, row_reader
 from loadstone.dataset.formats.base import BatchReader, Formatter
 from loadstone.dataset.formats.numbers import Columns, Numbers
 from loadstone.dataset.formats.runs import Array, Layout, Runs, numbers_of
-from loadstone.dataset.python import CONVERT_BYTES, CONVERT_ROWS, to_values, zip_rows
-from loadstone.dataset.table import Rows
-from loadstone.dataset.view import View
+from loadstone.dataset.views.many_rows import CONVERT_BYTES, CONVERT_ROWS, to_values, zip_rows
+from loadstone.dataset.views.single_rows import Reader, row_reader
+from loadstone.dataset.views.table import Rows
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, UsageError
 from loadstone.features import ArrayND, Feature, Features, Json, List, Value
 from loadstone.features.media import has_media

@@ -7,10 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from loadstone.dataset.cells import Reader, row_reader
-from loadstone.dataset.python import to_columns, to_rows, to_values
-from loadstone.dataset.table import Rows, as_indices
-from loadstone.dataset.view import View
+from loadstone.dataset.views.many_rows import to_columns, to_rows, to_values
+from loadstone.dataset.views.single_rows import Reader, row_reader
+from loadstone.dataset.views.table import Rows, as_indices
+from loadstone.dataset.views.view import View
 from loadstone.features import Features
 
 # A gather pays for each block that it touches, so a few rows from each are quicker read one by one.

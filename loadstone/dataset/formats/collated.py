@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from loadstone.dataset.python import zip_rows
+from loadstone.dataset.views.many_rows import zip_rows
 from loadstone.extras import require
 
 _data = require("torch.utils.data", "torch")

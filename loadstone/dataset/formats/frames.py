@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from loadstone.dataset.cells import Reader
 from loadstone.dataset.export.frames import to_pandas, to_polars
 from loadstone.dataset.formats.base import BatchReader, Formatter
-from loadstone.dataset.python import CONVERT_ROWS, to_values
-from loadstone.dataset.table import Rows, as_indices, pick
-from loadstone.dataset.view import View
+from loadstone.dataset.views.many_rows import CONVERT_ROWS, to_values
+from loadstone.dataset.views.single_rows import Reader
+from loadstone.dataset.views.table import Rows, as_indices, pick
+from loadstone.dataset.views.view import View
 from loadstone.extras import require
 from loadstone.features import Features
 from loadstone.features.dtypes import is_list, is_number, is_text

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from loadstone.dataset.formats.runs import Array, Layout, Runs, numbers_of
-from loadstone.dataset.table import Indices, Rows, as_indices, pick
-from loadstone.dataset.view import View
+from loadstone.dataset.views.table import Indices, Rows, as_indices, pick
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from loadstone.dataset.table import Indices
+from loadstone.dataset.views.table import Indices
 from loadstone.features.dtypes import is_number
 
 Array: TypeAlias = np.ndarray[Any, Any]

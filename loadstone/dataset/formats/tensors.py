@@ -14,7 +14,7 @@ import pyarrow as pa
 from loadstone.dataset.formats.arrays import NumpyFormatter, Place, Values, misfit
 from loadstone.dataset.formats.collated import for_collator
 from loadstone.dataset.formats.runs import Array, Layout
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, UsageError, brief
 from loadstone.extras import require
 from loadstone.features import Features

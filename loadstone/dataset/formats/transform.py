@@ -7,10 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from loadstone.dataset.cells import Reader
 from loadstone.dataset.formats.base import BatchReader, Formatter
-from loadstone.dataset.table import Rows
-from loadstone.dataset.view import View
+from loadstone.dataset.views.single_rows import Reader
+from loadstone.dataset.views.table import Rows
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError, brief
 from loadstone.features import Features
 

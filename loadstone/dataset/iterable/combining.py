@@ -13,10 +13,10 @@ from loadstone.dataset.combine import side_by_side, turns
 from loadstone.dataset.iterable.pieces import FIRST_ROWS, START, Piece, Position, joined
 from loadstone.dataset.iterable.pinning import Pin
 from loadstone.dataset.iterable.stream import Reading, RowWise, Share, Stream
-from loadstone.dataset.sampling import shard_rows
-from loadstone.dataset.stacking import common_features
-from loadstone.dataset.table import Indices
-from loadstone.dataset.view import View
+from loadstone.dataset.operations.sampling import shard_rows
+from loadstone.dataset.operations.stacking import common_features
+from loadstone.dataset.views.table import Indices
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError
 from loadstone.features import Features
 

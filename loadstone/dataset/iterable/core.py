@@ -21,7 +21,7 @@ from loadstone.dataset.iterable.pieces import Piece
 from loadstone.dataset.iterable.storing import numbered
 from loadstone.dataset.iterable.stream import Stream
 from loadstone.dataset.mapping.call import TABLE_FORMATS
-from loadstone.dataset.python import lazy_values, zip_rows
+from loadstone.dataset.views.many_rows import lazy_values, zip_rows
 from loadstone.errors import UsageError
 from loadstone.extras import require
 from loadstone.features import Features

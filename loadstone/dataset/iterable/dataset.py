@@ -20,8 +20,8 @@ from loadstone.dataset.iterable.stream import Repeated, Share, Stream
 from loadstone.dataset.iterable.transforms import Batched, Each, Filtered, Grouped, Mapped
 from loadstone.dataset.mapping import options
 from loadstone.dataset.mapping.apply import Call
-from loadstone.dataset.sampling import random_source, shard_rows
-from loadstone.dataset.view import View
+from loadstone.dataset.operations.sampling import random_source, shard_rows
+from loadstone.dataset.views.view import View
 from loadstone.errors import brief
 from loadstone.features import Feature, Features, List
 from loadstone.features.infer import NULL

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from loadstone.dataset.iterable.pieces import START, Piece, joined
 from loadstone.dataset.iterable.storing import all_stored
 from loadstone.dataset.iterable.stream import Reading, Stream
-from loadstone.dataset.stacking import common_features
-from loadstone.dataset.view import View
+from loadstone.dataset.operations.stacking import common_features
+from loadstone.dataset.views.view import View
 from loadstone.errors import ChecksumError, some
 from loadstone.features import Features
 from loadstone.progress import Progress

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, TypeAlias
 import pyarrow as pa
 
 from loadstone.dataset.mapping.objects import Objects
-from loadstone.dataset.python import to_values
-from loadstone.dataset.stacking import common_features, conformed
-from loadstone.dataset.table import Indices, as_arrow
-from loadstone.dataset.view import READ_BYTES, View
+from loadstone.dataset.operations.stacking import common_features, conformed
+from loadstone.dataset.views.many_rows import to_values
+from loadstone.dataset.views.table import Indices, as_arrow
+from loadstone.dataset.views.view import READ_BYTES, View
 from loadstone.errors import DataError
 from loadstone.features import Features
 from loadstone.features.misfit import Misfit

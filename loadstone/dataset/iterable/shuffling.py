@@ -15,7 +15,7 @@ import numpy as np
 
 from loadstone.dataset.iterable.pieces import START, Piece, Position, joined
 from loadstone.dataset.iterable.stream import Local, Reading, Share, Stream
-from loadstone.dataset.table import Indices
+from loadstone.dataset.views.table import Indices
 
 EMPTY = -1
 

@@ -11,11 +11,11 @@ from itertools import chain, islice
 from typing import Any
 
 from loadstone.builders.rows import tables_of
-from loadstone.dataset.building import check_generator, checked_row, from_table, shards_of
 from loadstone.dataset.iterable.pieces import Piece, Position, counting_from
 from loadstone.dataset.iterable.pinning import Pin
 from loadstone.dataset.iterable.stream import Reading, Share, Stream
-from loadstone.dataset.view import View
+from loadstone.dataset.operations.building import check_generator, checked_row, from_table, shards_of
+from loadstone.dataset.views.view import View
 from loadstone.features import Features, Json
 from loadstone.features.infer import observe, settled, unify
 from loadstone.plan import Resource

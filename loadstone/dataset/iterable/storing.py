@@ -11,7 +11,7 @@ import pyarrow as pa
 from loadstone.dataset.iterable.pieces import Piece
 from loadstone.dataset.iterable.pinning import Pin
 from loadstone.dataset.mapping.apply import store
-from loadstone.dataset.table import as_arrow
+from loadstone.dataset.views.table import as_arrow
 from loadstone.features import Feature, Features, Value
 from loadstone.features.types import Decoder
 

@@ -21,8 +21,8 @@ from loadstone.dataset.iterable.stream import Local, Reading, RowWise, Share, St
 from loadstone.dataset.mapping.apply import Call, map_table, mask
 from loadstone.dataset.mapping.lazy import Input
 from loadstone.dataset.mapping.objects import Objects
-from loadstone.dataset.reshaping import batched
-from loadstone.dataset.view import READ_BYTES, View
+from loadstone.dataset.operations.reshaping import batched
+from loadstone.dataset.views.view import READ_BYTES, View
 from loadstone.features import ArrayND, Feature, Features, List
 from loadstone.features.media import has_media
 

@@ -14,8 +14,8 @@ from loadstone.dataset.formats.numbers import Columns
 from loadstone.dataset.formats.runs import Array, Layout, Runs, numbers_of
 from loadstone.dataset.formats.tensors import TorchFormatter, torch
 from loadstone.dataset.loader.options import Options
-from loadstone.dataset.table import Indices
-from loadstone.dataset.view import View
+from loadstone.dataset.views.table import Indices
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError
 from loadstone.features import Feature, Features, Value, arrow_type
 

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from loadstone.dataset.formats.runs import Layout, numbers_of
-from loadstone.dataset.table import Indices
-from loadstone.dataset.view import View
+from loadstone.dataset.views.table import Indices
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError
 from loadstone.features import Features
 from loadstone.features.dtypes import is_list, is_text

@@ -21,8 +21,8 @@ from loadstone.dataset.loader.options import Options
 from loadstone.dataset.loader.order import epoch_order
 from loadstone.dataset.loader.packing import Packer
 from loadstone.dataset.loader.steps import plan_steps
-from loadstone.dataset.table import Indices
-from loadstone.dataset.view import View
+from loadstone.dataset.views.table import Indices
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, UsageError
 from loadstone.features.media import has_media
 from loadstone.store.records import key_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from loadstone.dataset.loader.options import Options
-from loadstone.dataset.table import Indices
+from loadstone.dataset.views.table import Indices
 
 MIXED_BLOCKS = 64
 

@@ -11,8 +11,8 @@ from loadstone.dataset.formats.runs import Layout, Runs
 from loadstone.dataset.formats.tensors import TorchFormatter, null_error
 from loadstone.dataset.loader.batches import Batch, Collator
 from loadstone.dataset.loader.options import Options
-from loadstone.dataset.table import Indices
-from loadstone.dataset.view import View
+from loadstone.dataset.views.table import Indices
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, UsageError, some
 
 

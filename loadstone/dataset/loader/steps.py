@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from loadstone.dataset.loader.options import Options
-from loadstone.dataset.table import Indices
+from loadstone.dataset.views.table import Indices
 
 
 def plan_steps(start: int, stop: int, widths: Indices | None, options: Options) -> Indices:

@@ -4,8 +4,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import acero
 
-from loadstone.dataset.derived import computed
-from loadstone.dataset.view import View
+from loadstone.dataset.operations.derived import computed
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError, some
 
 

@@ -18,7 +18,7 @@ from loadstone.dataset.mapping.merge import Produced
 from loadstone.dataset.mapping.pieces import Piece, save
 from loadstone.dataset.mapping.settling import outline
 from loadstone.dataset.mapping.unseen import Chance
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.features import Features, Value
 from loadstone.store.cache import Cache
 from loadstone.tasks.worker import current_worker

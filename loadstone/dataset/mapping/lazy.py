@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from loadstone.dataset.formats import Format
 from loadstone.dataset.mapping.objects import Objects
-from loadstone.dataset.python import to_values
+from loadstone.dataset.views.many_rows import to_values
 from loadstone.features import ClassLabel, Feature, Features, Value
 from loadstone.features.dtypes import is_bytes, is_text
 from loadstone.features.encode import as_numpy

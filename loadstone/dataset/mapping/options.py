@@ -11,7 +11,7 @@ from loadstone.dataset.arguments import check_on_mixed_types, check_tuning, colu
 from loadstone.dataset.formats import Format
 from loadstone.dataset.mapping.call import Call, is_async
 from loadstone.dataset.mapping.run import How
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError, brief, some
 from loadstone.features import Features
 from loadstone.tasks import Runner

@@ -15,8 +15,8 @@ import pyarrow as pa
 from loadstone.dataset.fingerprint import fingerprint
 from loadstone.dataset.mapping.call import Call, name_rows
 from loadstone.dataset.mapping.unseen import paths_in_rows
-from loadstone.dataset.table import InMemory
-from loadstone.dataset.view import View
+from loadstone.dataset.views.table import InMemory
+from loadstone.dataset.views.view import View
 from loadstone.features import Features
 from loadstone.features.media import has_media
 from loadstone.store.cache import Cache
@@ -114,7 +114,7 @@ class _Run:
         return not about.get("for_effects") and ("stamps" not in about or about["stamps"] == self._stamps(entry))
 
     def _stamps(self, entry: Entry, read_since: int | None = None) -> str | None:
-        from loadstone.dataset.embedding import file_stamps
+        from loadstone.dataset.operations.embedding import file_stamps
 
         return file_stamps(View.of(entry.features, entry.mapped(self._cache)), read_since)
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from loadstone.dataset.fingerprint.files import looks_like_path
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.features import arrow_type
 from loadstone.features.dtypes import is_list, is_text
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import xxhash
 
 from loadstone.dataset.folders import stamp_of
-from loadstone.dataset.table import InMemory
+from loadstone.dataset.views.table import InMemory
 from loadstone.errors import DataError, NotFoundError
 from loadstone.features import Features
 from loadstone.store.mappings import open_file, when_crowded

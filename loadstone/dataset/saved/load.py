@@ -10,7 +10,7 @@ from loadstone.dataset.folders import Folder
 from loadstone.dataset.saved import layout
 from loadstone.dataset.saved.files import ForeignFile, SavedFile, Shard
 from loadstone.dataset.saved.layout import INFO, OURS, SPLITS, STATE, damaged, read_document
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, LoadstoneError, NotFoundError
 from loadstone.features import Features
 

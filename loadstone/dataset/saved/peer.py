@@ -13,8 +13,8 @@ from loadstone.dataset.folders import Folder
 from loadstone.dataset.saved import layout
 from loadstone.dataset.saved.files import ForeignFile, SavedFile, conformed
 from loadstone.dataset.saved.shards import peer_schema, write_shard
-from loadstone.dataset.table import Block, InMemory, Segment, Table, as_arrow
-from loadstone.dataset.view import View
+from loadstone.dataset.views.table import Block, InMemory, Segment, Table, as_arrow
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError
 from loadstone.extras import require
 from loadstone.features import Features
@@ -161,7 +161,7 @@ def from_hf(kind: type[D], source: Any) -> D:
     features = Features.from_dict(source.features.to_dict())
     view = View.of(features, [Borrowed(source.data, features)])
     if media := Features({name: feature for name, feature in features.items() if has_media(feature)}):
-        from loadstone.dataset.embedding import embedded
+        from loadstone.dataset.operations.embedding import embedded
 
         files = embedded(view.project(list(media)), media, None)
         view = view if files is None else view.join(files)

@@ -18,7 +18,7 @@ from loadstone.dataset.saved import layout
 from loadstone.dataset.saved.files import Shard
 from loadstone.dataset.saved.layout import DRAFT_PREFIX, INFO, OURS, SPLITS, STATE, draft, read_document
 from loadstone.dataset.saved.shards import shard_rows, write_shard
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, UsageError, brief, some
 from loadstone.progress import Progress
 from loadstone.store.records import key_of

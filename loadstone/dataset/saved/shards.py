@@ -14,8 +14,8 @@ import xxhash
 
 from loadstone.dataset.folders import Folder, write_behind
 from loadstone.dataset.saved.files import END_OF_STREAM, Shard
-from loadstone.dataset.table import InMemory
-from loadstone.dataset.view import MAX_READ_BYTES, Group, View
+from loadstone.dataset.views.table import InMemory
+from loadstone.dataset.views.view import MAX_READ_BYTES, Group, View
 from loadstone.errors import UsageError, brief
 from loadstone.features import ArrayND, Feature, Features, Json, LargeList, List, Value
 from loadstone.progress import Progress

@@ -9,7 +9,7 @@ import pyarrow as pa
 import xxhash
 
 from loadstone.dataset.formats.runs import numbers_of
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.features.offsets import rebased
 from loadstone.store.records import key_of
 from loadstone.threads import ordered_map

@@ -12,7 +12,7 @@ from loadstone.dataset.export.base import opened_for_writing
 from loadstone.dataset.folders import Location, Options, file_at
 from loadstone.dataset.search.digests import column_digests
 from loadstone.dataset.search.index import FaissIndex, explained, faiss
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, NotFoundError, some
 
 MAGIC = b"loadstone-index1"

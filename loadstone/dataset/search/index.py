@@ -13,7 +13,7 @@ from loadstone.dataset.arguments import at_least
 from loadstone.dataset.formats.runs import Array
 from loadstone.dataset.search.results import BatchedSearchResults, SearchResults
 from loadstone.dataset.search.vectors import Vectors, as_numbers, as_queries
-from loadstone.dataset.table import Rows
+from loadstone.dataset.views.table import Rows
 from loadstone.errors import UsageError, brief
 from loadstone.extras import require
 from loadstone.progress import Progress

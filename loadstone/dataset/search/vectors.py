@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from loadstone.dataset.formats.numbers import Columns
 from loadstone.dataset.formats.runs import Array, Layout, numbers_of
-from loadstone.dataset.table import Rows
-from loadstone.dataset.view import View
+from loadstone.dataset.views.table import Rows
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, UsageError, brief
 from loadstone.features import Features
 from loadstone.threads import ordered_map

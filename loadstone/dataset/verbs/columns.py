@@ -8,7 +8,7 @@ from typing import Any, Self, Unpack
 
 from loadstone.dataset.arguments import Tuning, at_least, check_tuning, column_names
 from loadstone.dataset.core import DatasetCore
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError, brief, some
 from loadstone.features import Features
 
@@ -52,7 +52,7 @@ class ColumnVerbs(DatasetCore):
 
     def add_column(self, name: str, column: Any, new_fingerprint: str | None = None, feature: Any = None) -> Self:
         """With one more column, made of a list or an array that has a value for each row."""
-        from loadstone.dataset.building import from_columns
+        from loadstone.dataset.operations.building import from_columns
 
         _check_names([*self._view.features, name])
         added = from_columns({name: column}, None if feature is None else Features({name: feature}))
@@ -67,13 +67,13 @@ class ColumnVerbs(DatasetCore):
 
     def add_item(self, item: Mapping[str, Any], new_fingerprint: str | None = None) -> Self:
         """With one more row at the end. Columns that only it, or only the other rows, have are filled with None."""
-        from loadstone.dataset.building import with_row
+        from loadstone.dataset.operations.building import with_row
 
         return self._derive(with_row(self._view, item, self._cache))
 
     def cast(self, features: Mapping[str, Any], **tuning: Unpack[Tuning]) -> Self:
         """With these types, and in this order, for all columns. A value that does not fit is an error."""
-        from loadstone.dataset.retyping import cast
+        from loadstone.dataset.operations.retyping import cast
 
         check_tuning(tuning)
         names = self._named(features)
@@ -91,25 +91,25 @@ class ColumnVerbs(DatasetCore):
         return self._class_encoded(column, include_nulls, ())
 
     def _class_encoded(self, column: str, include_nulls: bool, more: Iterable[Any]) -> Self:
-        from loadstone.dataset.retyping import class_encoded
+        from loadstone.dataset.operations.retyping import class_encoded
 
         return self._derive(self._view.join(class_encoded(self._column(column), include_nulls, more, self._cache)))
 
     def align_labels_with_mapping(self, label2id: Mapping[str, int], label_column: str) -> Self:
         """With the ids that a model's `label2id` has for a column's labels. Letter case need not match."""
-        from loadstone.dataset.retyping import aligned
+        from loadstone.dataset.operations.retyping import aligned
 
         return self._derive(self._view.join(aligned(self._column(label_column), label2id, self._cache)))
 
     def unique(self, column: str) -> list[Any]:
         """A column's distinct values, in the order in which they first appear."""
-        from loadstone.dataset.retyping import unique
+        from loadstone.dataset.operations.retyping import unique
 
         return unique(self._column(column))
 
     def flatten(self, new_fingerprint: str | None = None, max_depth: int = 16) -> Self:
         """With a column, named like "answers.text", for each field of a struct. Lists stay whole."""
-        from loadstone.dataset.reshaping import flattened
+        from loadstone.dataset.operations.reshaping import flattened
 
         format = self._format
         if format.columns is not None:
@@ -120,7 +120,7 @@ class ColumnVerbs(DatasetCore):
 
     def flatten_indices(self, *, features: Mapping[str, Any] | None = None, **tuning: Unpack[Tuning]) -> Self:
         """The same rows, stored in their present order, so that reading them in turn copies nothing."""
-        from loadstone.dataset.derived import computed, derived
+        from loadstone.dataset.operations.derived import computed, derived
 
         check_tuning(tuning)
         view = self._view
@@ -139,7 +139,7 @@ class ColumnVerbs(DatasetCore):
         new_fingerprint: str | None = None,
     ) -> Self:
         """A row of lists for each `batch_size` rows, or else for each run of rows that are equal in `by_column`."""
-        from loadstone.dataset.reshaping import batched
+        from loadstone.dataset.operations.reshaping import batched
 
         by = [] if by_column is None else self._named(by_column)
         size = None if by else at_least(1, "batch_size", batch_size)

@@ -24,7 +24,7 @@ class Constructors(DatasetCore):
         on_mixed_types: str | None = None,
     ) -> Self:
         """A dataset in memory, from a list or an array for each column. Values of mixed types are always Json."""
-        from loadstone.dataset.building import from_columns
+        from loadstone.dataset.operations.building import from_columns
 
         check_on_mixed_types(on_mixed_types)
         return cls(from_columns(mapping, _declared(features, info)), info, split)
@@ -39,7 +39,7 @@ class Constructors(DatasetCore):
         on_mixed_types: str | None = None,
     ) -> Self:
         """A dataset in memory, from a dict for each row. A key that a row lacks is None there."""
-        from loadstone.dataset.building import from_rows
+        from loadstone.dataset.operations.building import from_rows
 
         check_on_mixed_types(on_mixed_types)
         return cls(from_rows(list(mapping), _declared(features, info)), info, split)
@@ -54,7 +54,7 @@ class Constructors(DatasetCore):
         preserve_index: bool | None = None,
     ) -> Self:
         """A dataset in memory, from a pandas DataFrame. By default its index is a column unless it is a range."""
-        from loadstone.dataset.building import from_table
+        from loadstone.dataset.operations.building import from_table
         from loadstone.features.frames import from_frame
 
         declared = _declared(features, info)
@@ -69,7 +69,7 @@ class Constructors(DatasetCore):
         split: str | None = None,
     ) -> Self:
         """A dataset in memory, from a Polars DataFrame."""
-        from loadstone.dataset.building import from_table
+        from loadstone.dataset.operations.building import from_table
 
         return cls(from_table(df.to_arrow(), _declared(features, info)), info, split)
 
@@ -110,7 +110,7 @@ class Constructors(DatasetCore):
         With `num_proc`, each process gets a share of the lists in `gen_kwargs`. The generator runs at every call,
         unless `fingerprint` names its rows: those that were generated under the same text are then reused.
         """
-        from loadstone.dataset.building import from_generator
+        from loadstone.dataset.operations.building import from_generator
 
         cache = Cache.at(cache_dir)
         view = from_generator(generator, gen_kwargs or {}, _declared(features, None), cache, num_proc, fingerprint)

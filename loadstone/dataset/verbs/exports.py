@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
 from loadstone.dataset.arguments import column_names
 from loadstone.dataset.core import DatasetCore
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 
 if TYPE_CHECKING:
     from loadstone.dataset.export.base import Exporter

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from loadstone.dataset.arguments import Tuning, at_least, check_tuning, column_names, row_numbers
 from loadstone.dataset.core import DatasetCore
-from loadstone.dataset.table import Rows
-from loadstone.dataset.view import View
+from loadstone.dataset.views.table import Rows
+from loadstone.dataset.views.view import View
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -38,13 +38,13 @@ class RowVerbs(DatasetCore):
 
     def shard(self, num_shards: int, index: int, contiguous: bool = True, **tuning: Unpack[Tuning]) -> Self:
         """One of `num_shards` pieces of nearly equal size: a run of rows, or else every `num_shards`-th row."""
-        from loadstone.dataset.sampling import shard_rows
+        from loadstone.dataset.operations.sampling import shard_rows
 
         return self.select(shard_rows(len(self), num_shards, index, contiguous), **tuning)
 
     def shuffle(self, seed: int | None = None, generator: Generator | None = None, **tuning: Unpack[Tuning]) -> Self:
         """The rows in a random order. Without `seed` or `generator`, NumPy's global state decides it."""
-        from loadstone.dataset.sampling import random_source
+        from loadstone.dataset.operations.sampling import random_source
 
         check_tuning(tuning)
         return self._rows(random_source(seed, generator).permutation(len(self)))
@@ -63,7 +63,7 @@ class RowVerbs(DatasetCore):
             reverse: Whether the largest comes first, for all columns or for each.
             null_placement: "at_end" or "at_start".
         """
-        from loadstone.dataset.sorting import sort_order
+        from loadstone.dataset.operations.sorting import sort_order
 
         check_tuning(tuning)
         return self._rows(sort_order(self._only(column_names).read(), reverse, null_placement))
@@ -92,7 +92,7 @@ class RowVerbs(DatasetCore):
             generator: As for `shuffle`.
         """
         from loadstone.dataset.dictionary import DatasetDict
-        from loadstone.dataset.sampling import random_source, split_rows, split_sizes
+        from loadstone.dataset.operations.sampling import random_source, split_rows, split_sizes
 
         check_tuning(tuning)
         sizes = split_sizes(len(self), train_size, test_size)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         NearestExamplesResults,
         SearchResults,
     )
-    from loadstone.dataset.view import View
+    from loadstone.dataset.views.view import View
 
 
 class SearchVerbs(DatasetCore):

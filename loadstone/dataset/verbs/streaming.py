@@ -17,7 +17,7 @@ class StreamingVerbs(DatasetCore):
         from loadstone.dataset.iterable.combining import Shards
         from loadstone.dataset.iterable.dataset import IterableDataset
         from loadstone.dataset.iterable.sources import Viewed
-        from loadstone.dataset.sampling import shard_rows
+        from loadstone.dataset.operations.sampling import shard_rows
 
         count = at_least(1, "num_shards", 1 if num_shards is None else num_shards)
         shards = tuple(Viewed(self._view.select(shard_rows(len(self), count, at, True))) for at in range(count))

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from loadstone.dataset.table import InMemory, Rows, Segment, Table, as_indices, pick
+from loadstone.dataset.views.table import InMemory, Rows, Segment, Table, as_indices, pick
 from loadstone.features import Features, arrow_type
 from loadstone.store.mappings import FILES_AT_ONCE
 from loadstone.store.records import key_of

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from loadstone.dataset.tokens import to_pylist
+from loadstone.dataset.views.tokens import to_pylist
 from loadstone.features import Feature
 from loadstone.features.types import Decoder, decoder_of
 

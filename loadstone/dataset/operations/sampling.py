@@ -10,8 +10,8 @@ import numpy as np
 from numpy.random import Generator
 
 from loadstone.dataset.arguments import at_least
-from loadstone.dataset.table import Indices, Rows
-from loadstone.dataset.view import View
+from loadstone.dataset.views.table import Indices, Rows
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError, brief
 
 USUAL_TEST_SHARE = 0.25
@@ -79,7 +79,7 @@ def split_rows(
 
 
 def _stratified(classes: View, train: int, test: int, random: Generator) -> tuple[Rows, Rows]:
-    from loadstone.dataset.sorting import run_starts, sort_order
+    from loadstone.dataset.operations.sorting import run_starts, sort_order
 
     [name], table = classes.features, classes.read()
     by_class = sort_order(table)

@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loadstone.dataset.derived import computed, derived
-from loadstone.dataset.python import to_values
-from loadstone.dataset.view import View
+from loadstone.dataset.operations.derived import computed, derived
+from loadstone.dataset.views.many_rows import to_values
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError, some
 from loadstone.features import ClassLabel, Feature, Features, List, Value, arrow_type
 from loadstone.features.convert import convert, convert_table, has_labels
@@ -25,7 +25,7 @@ HEAD_ROWS = 4096
 def cast(view: View, features: Features, cache: Cache | None, in_memory: bool = False) -> View:
     """The view with these columns in other types."""
     if media := Features({n: new for n, new in features.items() if has_media(new) and not has_media(view.features[n])}):
-        from loadstone.dataset.embedding import embedded
+        from loadstone.dataset.operations.embedding import embedded
 
         if (files := embedded(view.project(list(media)), media, cache)) is not None:
             view = view.join(files)

@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from loadstone.dataset.table import InMemory
-from loadstone.dataset.view import View
+from loadstone.dataset.views.table import InMemory
+from loadstone.dataset.views.view import View
 from loadstone.features import Features
 from loadstone.features.misfit import Misfit
 from loadstone.store.cache import Cache

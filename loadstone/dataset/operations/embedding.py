@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from loadstone.dataset.view import View
+from loadstone.dataset.views.view import View
 from loadstone.features import Features
 from loadstone.features.convert import convert_table
 from loadstone.features.embed import paths_in

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from loadstone.dataset.derived import derived
-from loadstone.dataset.table import Indices, Segment, Table
-from loadstone.dataset.view import Group, View
+from loadstone.dataset.operations.derived import derived
+from loadstone.dataset.views.table import Indices, Segment, Table
+from loadstone.dataset.views.view import Group, View
 from loadstone.errors import UsageError
 from loadstone.features import Feature, Features, List, Translation, arrow_type
 from loadstone.features.nested import lists_of
@@ -75,7 +75,7 @@ def _opened(struct: View, fields: Features) -> View:
 def batched(view: View, size: int | None, by: list[str], drop_last: bool, cache: Cache | None) -> View:
     """A row of lists for each `size` rows, or else for each run of rows that are equal in the columns `by`."""
     if size is None:
-        from loadstone.dataset.sorting import run_starts
+        from loadstone.dataset.operations.sorting import run_starts
 
         starts = run_starts(view.project(by).read())
         bounds = starts if drop_last else np.append(starts, len(view))

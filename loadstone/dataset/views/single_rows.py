@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from loadstone.dataset.view import Group, View
+from loadstone.dataset.views.view import Group, View
 from loadstone.features import Features
 from loadstone.features.types import Decoder, decoder_of
 from loadstone.store.mappings import when_crowded

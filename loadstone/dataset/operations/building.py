@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from loadstone.builders.rows import table_of, tables_of
 from loadstone.dataset.column import Column
-from loadstone.dataset.sampling import shard_rows
-from loadstone.dataset.stacking import conformed, stacked
-from loadstone.dataset.view import View
+from loadstone.dataset.operations.sampling import shard_rows
+from loadstone.dataset.operations.stacking import conformed, stacked
+from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, UsageError, brief
 from loadstone.features import Feature, Features, Json, List, feature_of
 from loadstone.features.convert import convert_table

@@ -8,8 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from loadstone.dataset.retyping import cast
-from loadstone.dataset.view import View
+from loadstone.dataset.operations.retyping import cast
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError
 from loadstone.features import Feature, Features, List, Value
 from loadstone.features.infer import NULL

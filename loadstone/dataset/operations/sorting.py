@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loadstone.dataset.table import Indices, as_arrow
+from loadstone.dataset.views.table import Indices, as_arrow
 from loadstone.errors import UsageError
 from loadstone.features.dtypes import is_bytes, is_text
 

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from loadstone.dataset.packing import is_packable, packed, unpacked
+from loadstone.dataset.views.packed_lists import is_packable, packed, unpacked
 from loadstone.features.offsets import rebased
 from loadstone.store.files import hold_files
 from loadstone.store.mappings import FILES_AT_ONCE, when_crowded
@@ -64,7 +64,7 @@ class InMemory:
         return self._batches[index]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from loadstone.dataset.sharing import SharedBatches, worth_sharing
+        from loadstone.dataset.views.sharing import SharedBatches, worth_sharing
 
         if not worth_sharing(self._batches):
             return InMemory, (self._batches,)
