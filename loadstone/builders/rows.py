@@ -11,6 +11,7 @@ import pyarrow as pa
 from loadstone.builders.base import Chunk
 from loadstone.errors import DataError, brief
 from loadstone.features import Feature
+from loadstone.features.buffers import without_columns
 from loadstone.features.encode import from_values
 from loadstone.features.misfit import Misfit
 from loadstone.features.nested import fields_of
@@ -29,8 +30,7 @@ def table_of(rows: Sequence[Mapping[str, Any]], wanted: Mapping[str, Feature] | 
 
         features = {found: wanted[name] for name, found in match_names(names, wanted).items()}
     columns = fields_of(names, lambda name: from_values([row.get(name) for row in rows], features.get(name)))
-    # A table with no columns keeps its row count only when it is selected from one that has some.
-    return pa.table(columns) if columns else pa.table({"": pa.nulls(len(rows))}).select([])
+    return pa.table(columns) if columns else without_columns(len(rows))
 
 
 def chunks_of(items: Iterable[Any], file: File, wanted: Mapping[str, Feature] | None) -> Iterator[Chunk]:

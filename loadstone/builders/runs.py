@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loadstone.errors import LimitError
-from loadstone.features.texts import as_arrow, is_true, spans
+from loadstone.features.buffers import as_arrow, is_true, spans
 from loadstone.fetch.file import File
 
 MAX_RECORD_BYTES = 128 << 20

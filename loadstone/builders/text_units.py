@@ -1,12 +1,12 @@
 """Cut text files into arrays of lines, paragraphs or documents, a block at a time."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from loadstone.builders.common.blocks import Block, after_last_line, check_utf8, line_blocks
+from loadstone.features.buffers import texts_in
 from loadstone.fetch.file import File
 from loadstone.threads import ordered_map
 
@@ -69,7 +69,7 @@ def _with_feeds(data: bytearray) -> bytearray:
 
 def _whole(data: bytearray) -> pa.Array:
     data = _with_feeds(data)
-    return _strings(data, np.array([0, len(data)], np.int32))
+    return texts_in(data, np.array([0, len(data)], np.int32))
 
 
 def _lines(data: bytearray, keep_ends: bool) -> pa.Array:
@@ -81,8 +81,4 @@ def _lines(data: bytearray, keep_ends: bool) -> pa.Array:
         offsets[1 : len(feeds) + 1] = feeds - np.arange(len(feeds))
         data = data.replace(b"\n", b"")
     offsets[-1] = len(data)
-    return _strings(data, offsets)
-
-
-def _strings(data: bytearray, offsets: np.ndarray[Any, Any]) -> pa.Array:
-    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+    return texts_in(data, offsets)

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from loadstone.features.buffers import as_arrow, as_numpy, as_texts, is_valid
 from loadstone.features.misfit import Misfit
 from loadstone.features.spelling import Spelling
-from loadstone.features.texts import as_arrow, as_numpy, as_texts, first_value, is_valid, matches
+from loadstone.features.texts import first_value, matches
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _DAY = 86_400
@@ -145,6 +146,11 @@ def _days(cell: str, dayfirst: bool | None) -> int:
         note = f" with the {'day' if dayfirst else 'month'} first. Check dayfirst="
     elif re.fullmatch(r"\d{5}(?:\.\d+)?", cell):
         raise ValueError("looks like a spreadsheet's serial number for a day. Format the column as dates, and save it.")
+    elif re.fullmatch(r"\d{9,19}", cell):
+        raise ValueError(
+            "may be a count since 1970 or a date's digits. Load a count as int64 and use cast_column; "
+            "for digits set date_format=, such as '%Y%m%d%H%M%S'."
+        )
     else:
         year, month, day = _with_month_name(cell)
     try:

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from loadstone.errors import LimitError
+from loadstone.features.buffers import as_arrow
 from loadstone.features.dtypes import is_text
 from loadstone.features.infer import EXACT_IN_FLOAT, MAX_FIELDS
 from loadstone.features.media import STORAGE, EncodedImages, Image
@@ -98,12 +99,7 @@ def _numbers(values: Sequence[Any]) -> pa.Array | None:
         return None
     if data[5 :: packed.itemsize] != tag * len(values):
         return None
-    return _array_of(np.frombuffer(data, packed, offset=5)["number"].astype(kind))
-
-
-def _array_of(numbers: np.ndarray[Any, Any]) -> pa.Array:
-    # `pa.array` would import pandas.
-    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, pa.py_buffer(numbers)])
+    return as_arrow(np.frombuffer(data, packed, offset=5)["number"].astype(kind))
 
 
 def _scalars(values: Sequence[Any], kinds: set[type]) -> pa.Array:
@@ -152,7 +148,7 @@ def _integer_lists(values: Sequence[Any]) -> pa.Array | None:
     heads = np.cumsum(lengths + 1) - lengths
     if np.count_nonzero(is_item) != lengths.sum() or not np.isin(records["tag"][heads], tuple(b"[(")).all():
         return None
-    return lists_of(_array_of(records["number"].astype(np.int64)[is_item]), lengths, None)
+    return lists_of(as_arrow(records["number"].astype(np.int64)[is_item]), lengths, None)
 
 
 def _structs(values: Sequence[Any], wanted: Feature | None, depth: int) -> pa.Array:
@@ -196,7 +192,7 @@ def _from_objects(values: Sequence[Any], kinds: set[type], wanted: Feature | Non
     if any(hasattr(kind, "getbands") for kind in kinds):
         return pa.ExtensionArray.from_storage(EncodedImages(), pa.array(Image().encode(values), STORAGE))
     if all(hasattr(kind, "__array__") and not hasattr(kind, "recordmask") for kind in kinds):
-        arrays = [None if value is None else as_numpy(value) for value in values]
+        arrays = [None if value is None else as_ndarray(value) for value in values]
         if (array := _from_arrays(arrays)) is not None:
             return array
     bases = {next((base for base in _INFERRED if issubclass(kind, base)), None) for kind in kinds}
@@ -239,7 +235,7 @@ def _inferred(values: Sequence[Any]) -> pa.Array:
     return array
 
 
-def as_numpy(value: Any) -> np.ndarray[Any, Any]:
+def as_ndarray(value: Any) -> np.ndarray[Any, Any]:
     if hasattr(value, "detach"):  # A tensor, perhaps with gradients, on a GPU, or in a type that NumPy lacks.
         value = value.detach().cpu()
         return np.asarray((value.float() if "bfloat" in str(value.dtype) else value).numpy())

@@ -7,7 +7,7 @@ import numpy as np
 
 from loadstone.errors import DataError, LimitError, UsageError
 from loadstone.extras import require
-from loadstone.features.encode import as_numpy
+from loadstone.features.encode import as_ndarray
 
 _pillow = require("PIL.Image", "media")
 _PNG_MODES = {"1", "L", "LA", "P", "RGB", "RGBA", "I;16"}
@@ -51,7 +51,7 @@ def encode(value: Any) -> dict[str, Any]:
 
 def _pixels(value: Any) -> np.ndarray[Any, Any]:
     """In a type that Pillow holds, and which keeps every value."""
-    pixels = as_numpy(value)
+    pixels = as_ndarray(value)
     if hasattr(value, "detach") and pixels.ndim == 3 and len(pixels) <= 4:  # Tensors have their channels first.
         pixels = pixels.transpose(1, 2, 0)
     if pixels.ndim == 3 and pixels.shape[2] == 1:

@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from loadstone.features.buffers import as_arrow, as_numpy, is_valid, spans
 from loadstone.features.spelling import Spelling
-from loadstone.features.texts import as_arrow, as_numpy, first_value, is_in, is_valid, matches, present, spans
+from loadstone.features.texts import first_value, is_in, matches, present
 
 EXACT_INTEGERS = 2**53
 DOUBLE_DIGITS = 17

@@ -6,11 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from loadstone.features.buffers import as_arrow, as_numpy, as_texts, is_valid, spans
 from loadstone.features.dates import parse_temporal
 from loadstone.features.misfit import Misfit
 from loadstone.features.natural import EXACT_INTEGERS, plainly_spelt
 from loadstone.features.spelling import Spelling
-from loadstone.features.texts import as_arrow, as_numpy, as_texts, is_in, is_valid, matches, present, spans
+from loadstone.features.texts import is_in, matches, present
 
 _TRUE = ("true", "t", "yes", "y", "on", "1", "1.0")
 _FALSE = ("false", "f", "no", "n", "off", "0", "0.0")

@@ -8,7 +8,7 @@ import numpy as np
 
 from loadstone.errors import DataError, LimitError
 from loadstone.extras import require
-from loadstone.features.encode import as_numpy
+from loadstone.features.encode import as_ndarray
 
 MAX_SAMPLES = 1 << 30
 """Over all channels, before and after resampling: 4 GiB of float32, or over 18 hours at 16 kHz."""
@@ -48,7 +48,7 @@ def _mixed(frames: Samples, channels: int | None, name: str) -> Samples:
 
 def encode(array: Any, rate: Any) -> bytes:
     """A WAV file. libsndfile would put the time in one of floats, so that equal sounds had different bytes."""
-    samples = as_numpy(array)
+    samples = as_ndarray(array)
     if samples.ndim not in (1, 2) or (samples.ndim == 2 and not 0 < len(samples) <= max(samples.shape[1], 2)):
         raise ValueError(f"its shape is {samples.shape}, not (samples,) or (channels, samples)")
     if samples.dtype.kind != "f" and samples.dtype not in (np.int16, np.int32):

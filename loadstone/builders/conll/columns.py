@@ -12,7 +12,7 @@ from loadstone.builders.conll.fields import SPACES, Fields, by_sentence
 from loadstone.builders.runs import Runs, runs_of
 from loadstone.builders.text_units import lines
 from loadstone.errors import some
-from loadstone.features.texts import is_true
+from loadstone.features.buffers import is_true
 from loadstone.fetch.file import File
 from loadstone.threads import ordered_map
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from loadstone.builders.runs import Runs
 from loadstone.errors import DataError, brief
-from loadstone.features.texts import as_arrow, as_numpy
+from loadstone.features.buffers import as_arrow, as_numpy
 from loadstone.fetch.file import File
 
 SPACES = " "

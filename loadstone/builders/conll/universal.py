@@ -10,7 +10,8 @@ from loadstone.builders.base import Chunk
 from loadstone.builders.conll.fields import Fields, by_sentence
 from loadstone.builders.runs import Runs, runs_of
 from loadstone.builders.text_units import lines
-from loadstone.features.texts import as_arrow, is_in, is_true, matches, nulled
+from loadstone.features.buffers import as_arrow, is_true
+from loadstone.features.texts import is_in, matches, nulled
 from loadstone.fetch.file import File
 from loadstone.threads import ordered_map
 

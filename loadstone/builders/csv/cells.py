@@ -14,7 +14,8 @@ from loadstone.builders.common.tabular import TableBuilder
 from loadstone.builders.csv.dialect import MAX_COLUMNS, Dialect
 from loadstone.builders.csv.layout import Layout, quoting_is_open, too_wide
 from loadstone.errors import DataError, brief
-from loadstone.features.texts import as_arrow, blank, first_value, is_valid, nulled
+from loadstone.features.buffers import as_arrow, is_valid
+from loadstone.features.texts import blank, first_value, nulled
 from loadstone.fetch.file import File
 
 # A short row is padded to the full width, and first costs as much as 64 cells in Python.

@@ -43,7 +43,7 @@ class MediaWikiBuilder(Builder):
 
         from loadstone.builders.common.places import counted
         from loadstone.builders.mediawiki.pages import articles, open_dump
-        from loadstone.features.texts import as_texts
+        from loadstone.features.buffers import as_texts
 
         wiki, pieces = open_dump(file, self.options.get("url_prefix"))
         before = 0

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loadstone.errors import DataError
+from loadstone.features.buffers import as_arrow, as_numpy, as_texts
 from loadstone.features.dtypes import is_bytes, is_list, is_text
-from loadstone.features.texts import as_arrow, as_numpy, as_texts
 
 TEXT = pa.large_string()
 _JSON_ESCAPES = {char: json.dumps(char)[1:-1] for char in ("\\", '"', *map(chr, range(32)))}

@@ -26,8 +26,8 @@ from loadstone.dataset.export.spelling import (
     present,
 )
 from loadstone.errors import UsageError, brief, some
+from loadstone.features.buffers import as_texts
 from loadstone.features.dtypes import is_number
-from loadstone.features.texts import as_texts
 
 _CODECS = {"gz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd", "zip": "zip", "tar": "tar"}
 _UTF8 = ("utf-8", "utf8", "UTF-8", None)

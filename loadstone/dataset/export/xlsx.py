@@ -18,7 +18,7 @@ from loadstone.dataset.export.base import Exporter, Sink
 from loadstone.dataset.export.spelling import TEXT, bytes_of, escaped, joined, literal, or_else, plain_texts
 from loadstone.dataset.views.view import View
 from loadstone.errors import LimitError, UsageError, brief
-from loadstone.features.texts import as_arrow, as_texts
+from loadstone.features.buffers import as_arrow, as_texts
 
 MAX_ROWS, MAX_COLUMNS, MAX_TEXT = (1 << 20) - 1, 1 << 14, (1 << 15) - 1
 # Excel shows, and keeps when it saves, this many digits of a number.

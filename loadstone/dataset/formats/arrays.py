@@ -11,13 +11,14 @@ import pyarrow as pa
 
 from loadstone.dataset.formats.base import BatchReader, Formatter
 from loadstone.dataset.formats.numbers import Columns, Numbers
-from loadstone.dataset.formats.runs import Array, Layout, Runs, numbers_of
+from loadstone.dataset.formats.runs import Array, Layout, Runs
 from loadstone.dataset.views.many_rows import CONVERT_BYTES, CONVERT_ROWS, to_values, zip_rows
 from loadstone.dataset.views.single_rows import Reader, row_reader
 from loadstone.dataset.views.table import Rows
 from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, UsageError
 from loadstone.features import ArrayND, Feature, Features, Json, List, Value
+from loadstone.features.buffers import numbers_of
 from loadstone.features.media import has_media
 from loadstone.features.offsets import rebased
 

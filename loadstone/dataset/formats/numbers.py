@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from loadstone.dataset.formats.runs import Array, Layout, Runs, numbers_of
+from loadstone.dataset.formats.runs import Array, Layout, Runs
 from loadstone.dataset.views.table import Indices, Rows, as_indices, pick
 from loadstone.dataset.views.view import View
 from loadstone.errors import DataError
+from loadstone.features.buffers import numbers_of
 
 
 class _Arrays:

@@ -38,19 +38,6 @@ class Layout(NamedTuple):
         return cls(ragged, tuple(shape), kind) if is_number(kind) or kind == pa.bool_() else None
 
 
-def numbers_of(array: pa.Array) -> Array:
-    """An array of numbers or booleans in NumPy, read-only, with anything in place of nulls."""
-    if array.type == pa.bool_():
-        bits = np.frombuffer(array.buffers()[1] or b"", np.uint8)[array.offset // 8 :]
-        return np.unpackbits(bits, count=array.offset % 8 + len(array), bitorder="little")[array.offset % 8 :].view(
-            bool
-        )
-    dtype = np.dtype(array.type.to_pandas_dtype())
-    if not len(array):
-        return np.empty(0, dtype)
-    return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
-
-
 class Runs(NamedTuple):
     """Row `i` is `lengths[i]` items from `memory[starts[i]]` on. Every method returns a copy."""
 

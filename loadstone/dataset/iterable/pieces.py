@@ -12,10 +12,11 @@ import pyarrow as pa
 from loadstone.dataset.mapping.objects import Objects
 from loadstone.dataset.operations.stacking import common_features, conformed
 from loadstone.dataset.views.many_rows import to_values
-from loadstone.dataset.views.table import Indices, as_arrow
+from loadstone.dataset.views.table import Indices
 from loadstone.dataset.views.view import READ_BYTES, View
 from loadstone.errors import DataError
 from loadstone.features import Features
+from loadstone.features.buffers import as_arrow
 from loadstone.features.misfit import Misfit
 from loadstone.features.offsets import rebased
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 from loadstone.dataset.iterable.pieces import Piece
 from loadstone.dataset.iterable.pinning import Pin
 from loadstone.dataset.mapping.apply import store
-from loadstone.dataset.views.table import as_arrow
 from loadstone.features import Feature, Features, Value
+from loadstone.features.buffers import as_arrow
 from loadstone.features.types import Decoder
 
 
@@ -36,7 +36,7 @@ def all_stored(pieces: Iterable[Piece], wanted: Callable[[str], bool] = lambda _
 def numbered(piece: Piece) -> Piece:
     """With numbers in the place of objects, which decode to them."""
     for name, objects in piece.objects.items():
-        piece = _with_column(piece, name, as_arrow(np.arange(piece.rows)), _Numbered(objects.values))
+        piece = _with_column(piece, name, as_arrow(np.arange(piece.rows, dtype=np.int64)), _Numbered(objects.values))
     return piece
 
 

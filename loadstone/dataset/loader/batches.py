@@ -11,13 +11,14 @@ import pyarrow as pa
 
 from loadstone.dataset.formats.arrays import innermost
 from loadstone.dataset.formats.numbers import Columns
-from loadstone.dataset.formats.runs import Array, Layout, Runs, numbers_of
+from loadstone.dataset.formats.runs import Array, Layout, Runs
 from loadstone.dataset.formats.tensors import TorchFormatter, torch
 from loadstone.dataset.loader.options import Options
 from loadstone.dataset.views.table import Indices
 from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError
 from loadstone.features import Feature, Features, Value, arrow_type
+from loadstone.features.buffers import numbers_of
 
 # What transformers pads these with. -100 is the target that losses skip.
 _USUAL_PADDING = {"labels": -100, "special_tokens_mask": 1, "token_type_ids": 0, "position_ids": 0}

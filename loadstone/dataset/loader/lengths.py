@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from loadstone.dataset.formats.runs import Layout, numbers_of
+from loadstone.dataset.formats.runs import Layout
 from loadstone.dataset.views.table import Indices
 from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError
 from loadstone.features import Features
+from loadstone.features.buffers import numbers_of
 from loadstone.features.dtypes import is_list, is_text
 
 

@@ -16,6 +16,7 @@ from loadstone.dataset.formats import Format
 from loadstone.dataset.mapping.lazy import Cells, DictLike, Input, Row
 from loadstone.dataset.mapping.usage import only_reads, usage_of
 from loadstone.features import Features, List
+from loadstone.features.buffers import without_columns
 from loadstone.features.media import has_media
 
 # These hand over all columns in one object, so they cannot be lazy.
@@ -146,7 +147,7 @@ def _whole_inputs(call: Call, cells: Cells, count: int) -> list[Iterable[Any]]:
     names = call.format.shown(source.features) if call.format.type == "custom" else cells.names
     formatter = call.format.formatter(Features({name: source.features[name] for name in names}))
     columns = {name: source.read(name) for name in names}
-    table = pa.table(columns or {"": pa.nulls(len(source.rows))}).select(list(columns))
+    table = pa.table(columns) if columns else without_columns(len(source.rows))
     units = [formatter.batch(table.slice(at * size, size)) for at in range(count)] if size else formatter.rows([table])
     if not call.input_columns:
         return [units]

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
 
-import numpy as np
 import pyarrow as pa
 
 from loadstone.dataset.mapping.apply import mask, produce
@@ -20,6 +19,7 @@ from loadstone.dataset.mapping.settling import outline
 from loadstone.dataset.mapping.unseen import Chance
 from loadstone.dataset.views.view import View
 from loadstone.features import Features, Value
+from loadstone.features.buffers import as_arrow
 from loadstone.store.cache import Cache
 from loadstone.tasks.worker import current_worker
 
@@ -88,8 +88,7 @@ class Job:
             yield step, produced, size
 
     def _verdicts(self, source: Input, rank: int | None) -> Produced:
-        bits = np.packbits(mask(self.call, source, rank), bitorder="little")
-        kept = pa.Array.from_buffers(pa.bool_(), len(source.rows), [None, pa.py_buffer(bits)])
+        kept = as_arrow(mask(self.call, source, rank))
         return Produced(("kept",), {"kept": pa.chunked_array([kept])}, VERDICTS, len(kept))
 
     def _pieces(self, steps: list[tuple[range, Produced]], by_chance: bool) -> list[Piece]:

@@ -14,7 +14,7 @@ from loadstone.dataset.mapping.objects import Objects
 from loadstone.dataset.views.many_rows import to_values
 from loadstone.features import ClassLabel, Feature, Features, Value
 from loadstone.features.dtypes import is_bytes, is_text
-from loadstone.features.encode import as_numpy
+from loadstone.features.encode import as_ndarray
 from loadstone.features.media import has_media
 
 DELETED: Any = object()
@@ -154,7 +154,7 @@ def _snapshot(values: list[Any]) -> object:
 def _contents(value: Any) -> object:
     if not (isinstance(value, np.ndarray | np.generic) or hasattr(value, "detach")):
         return pickle.dumps(value)
-    array = as_numpy(value)
+    array = as_ndarray(value)
     return array.shape, array.tolist() if array.dtype.hasobject else array.tobytes()
 
 

@@ -17,7 +17,7 @@ from loadstone.dataset.mapping.objects import Objects
 from loadstone.errors import DataError, UsageError, brief, some
 from loadstone.features import Feature, Features, Json, feature_of
 from loadstone.features.convert import convert_column
-from loadstone.features.encode import as_numpy, from_values
+from loadstone.features.encode import as_ndarray, from_values
 from loadstone.features.frames import from_series
 from loadstone.features.infer import unify
 from loadstone.features.misfit import Misfit
@@ -242,7 +242,7 @@ def _array(values: Any, wanted: Feature | None) -> pa.Array | pa.ChunkedArray:
         return from_series(values, wanted)
     if hasattr(values, "__arrow_c_stream__"):
         return pa.chunked_array(values)
-    return from_values(as_numpy(values) if hasattr(values, "detach") else list(values), wanted)  # type: ignore[arg-type]
+    return from_values(as_ndarray(values) if hasattr(values, "detach") else list(values), wanted)  # type: ignore[arg-type]
 
 
 def _joined(arrays: Sequence[pa.Array | pa.ChunkedArray], feature: Feature) -> tuple[pa.ChunkedArray, Feature]:

@@ -18,6 +18,7 @@ from loadstone.dataset.mapping.unseen import paths_in_rows
 from loadstone.dataset.views.table import InMemory
 from loadstone.dataset.views.view import View
 from loadstone.features import Features
+from loadstone.features.buffers import numbers_of
 from loadstone.features.media import has_media
 from loadstone.store.cache import Cache
 from loadstone.store.entries import Entry, open_entry, open_or_build
@@ -65,11 +66,8 @@ def filtered(view: View, call: Call, how: How) -> View:
 def selected(view: View, verdicts: pa.ChunkedArray) -> View:
     """The rows whose verdict is true. None may be null."""
     # Not by pyarrow.compute, whose import would take most of the time of a cache hit.
-    flags = [
-        np.unpackbits(np.frombuffer(chunk.buffers()[1], np.uint8), bitorder="little")[chunk.offset :][: len(chunk)]
-        for chunk in filter(len, verdicts.chunks)
-    ]
-    rows = np.flatnonzero(np.concatenate(flags).view(bool)) if flags else np.arange(0)
+    flags = [numbers_of(chunk) for chunk in verdicts.chunks]
+    rows = np.flatnonzero(np.concatenate(flags)) if flags else np.arange(0)
     return view if len(rows) == len(view) else view.select(rows if len(rows) else range(0))
 
 

@@ -18,7 +18,7 @@ from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, UsageError, brief
 from loadstone.features import Feature, Features, Json, List, feature_of
 from loadstone.features.convert import convert_table
-from loadstone.features.encode import as_numpy, from_values
+from loadstone.features.encode import as_ndarray, from_values
 from loadstone.features.frames import from_series
 from loadstone.features.infer import NULL, observe, settled, unify
 from loadstone.features.misfit import Misfit
@@ -63,7 +63,7 @@ def _array(name: str, values: Any, feature: Feature | None) -> pa.Array | pa.Chu
         return values.to_arrow()
     if hasattr(values, "isna"):
         return from_series(values, feature)
-    if hasattr(values, "__array__") and (array := as_numpy(values)).ndim:
+    if hasattr(values, "__array__") and (array := as_ndarray(values)).ndim:
         return from_values(array.copy(), feature)  # type: ignore[arg-type]
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise UsageError(f"The column {name!r} needs a list of values, not {brief(values)}.")

@@ -13,8 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loadstone.dataset.views.table import Indices, as_arrow
+from loadstone.dataset.views.table import Indices
 from loadstone.errors import UsageError
+from loadstone.features.buffers import as_arrow
 from loadstone.features.dtypes import is_bytes, is_text
 
 Words: TypeAlias = np.ndarray[Any, np.dtype[np.uint64]]

@@ -13,11 +13,12 @@ from loadstone.dataset.folders import Folder
 from loadstone.dataset.saved import layout
 from loadstone.dataset.saved.files import ForeignFile, SavedFile, conformed
 from loadstone.dataset.saved.shards import peer_schema, write_shard
-from loadstone.dataset.views.table import Block, InMemory, Segment, Table, as_arrow
+from loadstone.dataset.views.table import Block, InMemory, Segment, Table
 from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError
 from loadstone.extras import require
 from loadstone.features import Features
+from loadstone.features.buffers import as_arrow
 from loadstone.features.media import has_media
 from loadstone.store.files import MappedFile
 from loadstone.store.records import key_of, temporary_path
@@ -55,7 +56,7 @@ class _Lender:
             tables, indices = [table.slice(rows) for table, rows in view.groups if isinstance(rows, range)], None
         elif _share_rows(view):
             tables = [table for table, _ in view.groups]
-            numbers = as_arrow(np.asarray(view.groups[0].rows)).view(pa.uint64())
+            numbers = as_arrow(np.asarray(view.groups[0].rows, np.int64)).view(pa.uint64())
             indices = self._tables.InMemoryTable(pa.table({"indices": numbers}))
         else:
             return self._copy(view), None

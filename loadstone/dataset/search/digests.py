@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from loadstone.dataset.formats.runs import numbers_of
 from loadstone.dataset.views.view import View
+from loadstone.features.buffers import numbers_of
 from loadstone.features.offsets import rebased
 from loadstone.store.records import key_of
 from loadstone.threads import ordered_map

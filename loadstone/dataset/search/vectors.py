@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from loadstone.dataset.formats.numbers import Columns
-from loadstone.dataset.formats.runs import Array, Layout, numbers_of
+from loadstone.dataset.formats.runs import Array, Layout
 from loadstone.dataset.views.table import Rows
 from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, UsageError, brief
 from loadstone.features import Features
+from loadstone.features.buffers import numbers_of
 from loadstone.threads import ordered_map
 
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 import xxhash
 
 from loadstone.dataset.views.packed_lists import is_packable, packed, unpacked
+from loadstone.features.buffers import as_arrow
 from loadstone.features.offsets import rebased
 from loadstone.store.files import hold_files
 from loadstone.store.mappings import FILES_AT_ONCE, when_crowded
@@ -220,13 +221,6 @@ class Table:
 def _unpickled(schema: pa.Schema, blocks: list[Block]) -> Table:
     hold_files(block.segment for block in blocks)  # The process that pickled it may end first.
     return Table(schema, blocks)
-
-
-def as_arrow(indices: Indices) -> pa.Array:
-    # `pa.array` would import pandas.
-    return pa.Array.from_buffers(
-        pa.int64(), len(indices), [None, pa.py_buffer(np.ascontiguousarray(indices, np.int64))]
-    )
 
 
 def as_indices(rows: Rows) -> Indices:

@@ -14,6 +14,7 @@ import xxhash
 
 from loadstone.dataset.views.table import InMemory, Rows, Segment, Table, as_indices, pick
 from loadstone.features import Features, arrow_type
+from loadstone.features.buffers import without_columns
 from loadstone.store.mappings import FILES_AT_ONCE
 from loadstone.store.records import key_of
 
@@ -100,7 +101,7 @@ class View:
         rows = range(self.length) if rows is None else rows
         tables = [table.read(pick(selected, rows)) for table, selected in self.groups]
         if not tables:
-            return pa.table({"": pa.nulls(len(rows))}).select([])
+            return without_columns(len(rows))
         if self.is_one_table:
             return tables[0]
         columns = {name: column for t in tables for name, column in zip(t.column_names, t.columns, strict=True)}
