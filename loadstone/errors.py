@@ -62,11 +62,17 @@ def close_matches(word: str, choices: Iterable[str], limit: int = 3) -> list[str
     return [by_folded[match] for match in matches[:limit]]
 
 
+def did_you_mean(matches: Iterable[str]) -> str:
+    """A sentence to end a message with, after its space, or nothing if there is no match."""
+    named = " or ".join(map(repr, matches))
+    return named and f" Did you mean {named}?"
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence for an unknown name: its close matches, or else the first few choices."""
     choices = list(choices)
     if matches := close_matches(word, choices):
-        return f"Did you mean {' or '.join(map(repr, matches))}?"
+        return did_you_mean(matches).lstrip()
     return f"Choose from {some(choices)}." if choices else "There are none to choose from."
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, islice
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -16,6 +16,8 @@ from loadstone.features.encode import from_values
 from loadstone.features.misfit import Misfit
 from loadstone.features.nested import fields_of
 from loadstone.fetch.file import File
+
+T = TypeVar("T")
 
 CHUNK_BYTES = 4 << 20
 MAX_CHUNK_ROWS = 8192
@@ -62,3 +64,17 @@ def tables_of(rows: Iterator[Any], origin: str, wanted: Mapping[str, Feature] | 
         done += len(batch)
         size = max(1, min(8 * size, MAX_CHUNK_ROWS, CHUNK_BYTES * len(batch) // (table.nbytes + 1)))
         yield table
+
+
+def chunk_sized(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    """As many items at a time as make a chunk, by their bytes or by their number."""
+    batch: list[T] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if size >= CHUNK_BYTES or len(batch) == MAX_CHUNK_ROWS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from loadstone.errors import DataError, LoadstoneError, NotFoundError, close_matches
+from loadstone.errors import DataError, LoadstoneError, NotFoundError, close_matches, did_you_mean
 from loadstone.fetch.identity import Identity, algorithm_of, check_digest, new_hasher
 from loadstone.plan import Resource
 from loadstone.store.cache import Cache
@@ -45,7 +45,7 @@ def unreadable(path: str, error: OSError) -> LoadstoneError:
         return DataError(f"Cannot read {path}: {error.strerror}.")
     folder, name = os.path.split(path)
     matches = close_matches(name, os.listdir(folder), 1) if os.path.isdir(folder) else []
-    return NotFoundError(f"{path} does not exist." + "".join(f" Did you mean {match!r}?" for match in matches))
+    return NotFoundError(f"{path} does not exist.{did_you_mean(matches)}")
 
 
 def examine(cache: Cache, resources: Sequence[Resource]) -> list[Seen]:

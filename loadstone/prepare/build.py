@@ -148,10 +148,8 @@ class Preparer:
             plan.builder, self._builder, bare, self._about, self._rebuild, on_executor, sections.SECTION_BYTES
         )
         if self._executor is None and builder_class(plan.builder).heavy:
-            build, runner = (
-                build._replace(helpers=Runner(thread_count()) if self._num_proc is None else runner),
-                Runner(),
-            )
+            build = build._replace(spread_over=Runner(thread_count()) if self._num_proc is None else runner)
+            runner = Runner()
         return Settler(plan, self.fetcher, self._download, build, runner)
 
     def _build(self, keys: Mapping[str, Mapping[int, str]]) -> dict[str, Entry]:

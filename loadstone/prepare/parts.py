@@ -69,7 +69,7 @@ class PartBuilder(NamedTuple):
     on_executor: bool
     """Whether tasks may run on other machines, so that what they write must be flushed."""
     section_bytes: int
-    helpers: Runner | None = None
+    spread_over: Runner | None = None
     """The processes among which a heavy builder spreads each part."""
 
     def __call__(self, work: Work, on_rows: Callable[[int], None] = lambda _: None) -> Entry | Cut:
@@ -126,7 +126,7 @@ class PartBuilder(NamedTuple):
         reader = PartReader(builder_class(self.builder), self.sources[task.source], task.features)
         files = narrowed(fetcher.files(task.inputs), task.section)
         chunks = joined(_counted(reader.chunks(files, task.first_row), on_rows))
-        with spreading(reader.builder, self.helpers), Writer(fetcher.cache, task.key, self.on_executor) as writer:
+        with spreading(reader.builder, self.spread_over), Writer(fetcher.cache, task.key, self.on_executor) as writer:
             if task.features is not None:
                 for chunk in chunks:
                     writer.write(reader.convert(chunk, task.features), task.features)

@@ -210,4 +210,4 @@ class Settler:
         def perform(task: Task) -> tuple[Task, Entry | Cut]:
             return task, self._build((task, self._fetcher), on_rows)
 
-        yield from map(perform, tasks) if self._build.helpers else ordered_map(perform, tasks, PARTS_AT_ONCE, stop)
+        yield from map(perform, tasks) if self._build.spread_over else ordered_map(perform, tasks, PARTS_AT_ONCE, stop)

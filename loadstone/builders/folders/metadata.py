@@ -16,7 +16,7 @@ from loadstone.builders.common.media_names import metadata_format
 from loadstone.builders.folders.plain import content, labels_of
 from loadstone.builders.lookup import builder_class
 from loadstone.builders.rows import CHUNK_BYTES
-from loadstone.errors import DataError, brief, close_matches, some
+from loadstone.errors import DataError, brief, close_matches, did_you_mean, some
 from loadstone.features import Feature, Features, List, Value, arrow_type
 from loadstone.features.convert import convert_column, match_names
 from loadstone.features.media import has_media
@@ -116,7 +116,7 @@ class Described:
 
     def _missing(self, folder: str, name: str) -> str:
         names = [file.name.removeprefix(f"{folder}/") for file in list(self._media.values())[:10_000]]
-        hint = "".join(f" Did you mean {match!r}?" for match in close_matches(name, names, 1))
+        hint = did_you_mean(close_matches(name, names, 1))
         return f"is not among the {self._builder.column} files. Paths start from the metadata file's folder.{hint}"
 
     def _chunk(self, chunk: Chunk, rows: list[int], values: Mapping[str, list[Any]], paths: list[Any]) -> Chunk:

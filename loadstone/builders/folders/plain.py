@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from loadstone.builders.base import Chunk
 from loadstone.builders.common.media_names import folder_name
-from loadstone.builders.rows import CHUNK_BYTES, MAX_CHUNK_ROWS
+from loadstone.builders.rows import CHUNK_BYTES, chunk_sized
 from loadstone.errors import LimitError
 from loadstone.features import ClassLabel, Feature, Features
 from loadstone.features.media import STORAGE
@@ -25,18 +25,8 @@ def content(file: File) -> bytes:
 
 
 def chunks_of_files(files: Iterable[File], features: Features) -> Iterator[Chunk]:
-    batch: list[File] = []
-    contents: list[bytes] = []
-    size = 0
-    for file in files:
-        batch.append(file)
-        contents.append(content(file))
-        size += len(contents[-1])
-        if size >= CHUNK_BYTES or len(batch) == MAX_CHUNK_ROWS:
-            yield _chunk(batch, contents, features)
-            batch, contents, size = [], [], 0
-    if batch:
-        yield _chunk(batch, contents, features)
+    for batch in chunk_sized(((file, content(file)) for file in files), lambda read: len(read[1])):
+        yield _chunk([file for file, _ in batch], [data for _, data in batch], features)
 
 
 def labels_of(paths: Sequence[str | None], feature: Feature) -> pa.Array:

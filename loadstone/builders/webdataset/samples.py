@@ -10,7 +10,7 @@ import numpy as np
 from loadstone.builders.base import Chunk
 from loadstone.builders.common.media_names import AUDIO_EXTENSIONS, IMAGE_EXTENSIONS, key_and_field
 from loadstone.builders.folders.plain import content
-from loadstone.builders.rows import CHUNK_BYTES, MAX_CHUNK_ROWS, table_of
+from loadstone.builders.rows import chunk_sized, table_of
 from loadstone.errors import DataError
 from loadstone.features import Audio, Feature, Image
 from loadstone.features.misfit import Misfit
@@ -28,18 +28,8 @@ _DECODERS: dict[str, Callable[[bytes], Any]] = {
 
 
 def chunks_of_members(files: Iterable[File], wanted: Mapping[str, Feature] | None) -> Iterator[Chunk]:
-    rows: list[dict[str, Any]] = []
-    firsts: list[File] = []
-    size = 0
-    for file, row, row_bytes in _samples(files):
-        rows.append(row)
-        firsts.append(file)
-        size += row_bytes
-        if size >= CHUNK_BYTES or len(rows) == MAX_CHUNK_ROWS:
-            yield _chunk(rows, firsts, wanted)
-            rows, firsts, size = [], [], 0
-    if rows:
-        yield _chunk(rows, firsts, wanted)
+    for batch in chunk_sized(_samples(files), lambda sample: sample[2]):
+        yield _chunk([row for _, row, _ in batch], [first for first, _, _ in batch], wanted)
 
 
 def _samples(files: Iterable[File]) -> Iterator[tuple[File, dict[str, Any], int]]:

@@ -22,8 +22,6 @@ from loadstone.store.permissions import make_folder
 from loadstone.tasks import Runner
 from loadstone.threads import ordered_map
 
-Write = Callable[[Any], object]
-
 
 class Exporter:
     """A file format. It must pickle, as workers get a copy."""

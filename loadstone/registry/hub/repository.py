@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from loadstone import settings
-from loadstone.errors import DownloadError, LimitError, NotFoundError, UsageError, close_matches
+from loadstone.errors import DownloadError, LimitError, NotFoundError, UsageError, close_matches, did_you_mean
 from loadstone.fetch.downloads import options_for
 from loadstone.fetch.fetcher import Fetcher
 from loadstone.plan import Resource, redact
@@ -62,7 +62,7 @@ class Repository(NamedTuple):
             paths = list(filter(compile_glob(pattern).fullmatch, self.files))
             kind, start = "glob", GLOB.split(pattern)[0].rfind("/") + 1
         if not paths:
-            near = "".join(f" Did you mean {path!r}?" for path in close_matches(pattern, list(self.files)[:2000], 1))
+            near = did_you_mean(close_matches(pattern, list(self.files)[:2000], 1))
             raise NotFoundError(f"{self.name} has no file that matches {pattern or '*'!r} at {self.revision}.{near}")
         return Listing(kind, [Entry(at[start:], self.resource(at), self.files[at][1], at) for at in sorted(paths)])
 
@@ -151,4 +151,4 @@ def _offline(asked: Repository, why: str, error: type[Exception] = NotFoundError
 
 
 def _built_in_like(name: str) -> str:
-    return "".join(f" Did you mean {match!r}?" for match in close_matches(os.path.basename(name), spec_names(), 1))
+    return did_you_mean(close_matches(os.path.basename(name), spec_names(), 1))

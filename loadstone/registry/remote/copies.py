@@ -13,7 +13,7 @@ from loadstone.plan import redact
 from loadstone.registry.find import SHELF, SUFFIXES, is_remote
 from loadstone.store.cache import Cache
 from loadstone.store.leases import hold
-from loadstone.store.permissions import make_folder, share
+from loadstone.store.permissions import share
 from loadstone.store.records import hash_file, key_of, temporary_path
 
 
@@ -69,8 +69,6 @@ class Registry(NamedTuple):
         folder = self._path(files, "")
         for name, content in contents.items():
             path = os.path.join(folder, name)
-            with self.cache.writing():
-                make_folder(os.path.dirname(path))
             with self.cache.writing(), temporary_path(os.path.dirname(path)) as draft:
                 with open(draft, "wb") as file:
                     file.write(content)
