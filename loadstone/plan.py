@@ -10,17 +10,24 @@ if TYPE_CHECKING:
     from loadstone.features import Features
     from loadstone.info import DatasetInfo
 
+# Such as https:/host, which pathlib makes of a URL, or a login with no scheme before it.
+_MISTYPED_URL = r"(?i)\bh?tt?ps?(?:[:;]/*|//+)|://|^(?=[^/\\:@]+:[^/\\]*@)"
+
 
 def is_url(location: str) -> bool:
     return "://" in location and re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", location) is not None
 
 
 def redact(location: str) -> str:
-    """A URL or path that is safe to show or store: without user, password or query values."""
+    """A URL or path that is safe to show or store: without user, password, query values or a web URL's fragment."""
     if not is_url(location):
+        if ("@" in location or "?" in location or "#" in location) and (slip := re.search(_MISTYPED_URL, location)):
+            return location[: slip.end()] + redact(f"http://{location[slip.end() :]}").removeprefix("http://")
         return location
     # After a colon that no port follows comes a password, which may have slashes of its own.
     address, mark, query = re.sub(r"://([^/]*|[^/:[]*:(?!\d*/)[^@]*)@", "://", location, count=1).partition("?")
+    if location[:2].lower() == "ht" and "#" in address:  # In an object store, # is part of a key.
+        return address.partition("#")[0]
     return address + mark + "&".join(f"{pair.partition('=')[0]}=..." * ("=" in pair) for pair in query.split("&"))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from loadstone.cli.output import echo
-from loadstone.errors import LoadstoneError, suggest
+from loadstone.errors import LoadstoneError, close_matches, suggest
 from loadstone.version import __version__
 
 COMMANDS = (
@@ -37,7 +37,7 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             if ctx.resilient_parsing:
                 return None
-            ctx.fail(f"There is no command {cmd_name!r}. {suggest(cmd_name, COMMANDS)}")
+            ctx.fail(f"There is no command {cmd_name!r}. {_hint(cmd_name)}")
         command: click.Command = import_module(f"loadstone.cli.{cmd_name}").command
         return command
 
@@ -48,6 +48,11 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         with _brief_errors(ctx):
             return super().invoke(ctx)
+
+
+def _hint(word: str) -> str:
+    names = [*COMMANDS, "cache ls", "cache verify", "cache prune", "cache rm"]
+    return suggest(word, names) if close_matches(word, names) else f"Choose from {', '.join(COMMANDS)}."
 
 
 @contextmanager
@@ -63,8 +68,11 @@ def _brief_errors(ctx: click.Context) -> Iterator[None]:
         if ctx.params.get("traceback") or (isinstance(error, OSError) and error.errno == errno.EPIPE):
             raise
         unexpected = f"{type(error).__name__}: {error} (`loadstone --traceback ...` shows where.)"
+        # A call in Python is of no use here, and the help has the same arguments.
+        advice, call, _ = str(error).partition(" For example: load_dataset(")
+        message = f"{advice} See `{ctx.command_path} {ctx.invoked_subcommand} --help`." if call else advice
         # An invalid spec has a line for each of its problems.
-        _fail(ctx, 1, *getattr(error, "problems", [error]) if isinstance(error, LoadstoneError) else [unexpected])
+        _fail(ctx, 1, *getattr(error, "problems", [message]) if isinstance(error, LoadstoneError) else [unexpected])
 
 
 def _fail(ctx: click.Context, code: int, *messages: object) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import wraps
 from textwrap import indent
-from typing import Any, Concatenate, ParamSpec, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, Unpack
 
 from loadstone.dataset.arguments import Tuning, reusable
 from loadstone.dataset.dataset import Dataset
@@ -58,6 +58,14 @@ class DatasetDict(SplitDict[Dataset], SavingSplits):
     """The splits of a dataset, by name. A verb applies to each."""
 
     _split_class = Dataset
+
+    if not TYPE_CHECKING:  # Else a type checker would accept any attribute.
+
+        def __getattr__(self, name):
+            message = f"A DatasetDict has no attribute {name!r}."
+            if not name.startswith("_") and hasattr(Dataset, name):
+                message += f" Choose a split first, as in dataset[{next(iter(self), 'train')!r}].{name}."
+            raise AttributeError(message, name=name, obj=self)
 
     def _repr_html_(self) -> str | None:
         from loadstone.dataset.display import notebook

@@ -18,6 +18,8 @@ from loadstone.info import DatasetInfo
 from loadstone.load.access import access_of
 from loadstone.load.builder import DatasetBuilder, DownloadMode, OneSplit, Splits
 from loadstone.plan import redact
+from loadstone.prepare.selection import UnknownSplitError
+from loadstone.registry.calls import call_text
 from loadstone.registry.find import find_spec, names_repository
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ Location: TypeAlias = str | os.PathLike[str]
 
 # Arguments of `datasets` that cannot change what a load returns here. Checksums are always verified.
 HARMLESS = frozenset({"verification_mode", "save_infos"})
+SECRET = ("token", "use_auth_token", "storage_options")
 
 
 @overload
@@ -82,14 +85,20 @@ def load_dataset(
             parameters or a format's options.
     """
     builder = load_dataset_builder(path, name, data_dir, data_files, cache_dir, features, **options)
-    if streaming:
-        if keep_in_memory or (num_proc or 1) > 1 or executor:
-            raise UsageError(
-                "A stream prepares and keeps nothing, so leave out keep_in_memory, num_proc and executor. "
-                "To read it in parallel, give a DataLoader num_workers."
-            )
-        return builder.as_streaming_dataset(split)
-    return builder.as_dataset(split, in_memory=bool(keep_in_memory), num_proc=num_proc, executor=executor)
+    if streaming and (keep_in_memory or (num_proc or 1) > 1 or executor):
+        raise UsageError(
+            "A stream prepares and keeps nothing, so leave out keep_in_memory, num_proc and executor. "
+            "To read it in parallel, give a DataLoader num_workers."
+        )
+    try:
+        if streaming:
+            return builder.as_streaming_dataset(split)
+        return builder.as_dataset(split, in_memory=bool(keep_in_memory), num_proc=num_proc, executor=executor)
+    except UnknownSplitError as error:
+        given = {"data_dir": data_dir, "data_files": data_files, **options, "streaming": streaming or None}
+        given |= {key: ... for key, value in given.items() if (key in SECRET and value) or len(str(value)) > 500}
+        call = call_text("load_dataset", path, name, **given, split=error.nearest)
+        raise UsageError(f"{error} For example: {call}") from None
 
 
 def load_dataset_builder(

@@ -22,16 +22,20 @@ class Piece(NamedTuple):
     rows: range | None = None
 
 
+class UnknownSplitError(UsageError):
+    nearest: str
+    """The split that was most likely meant."""
+
+
 def terms_of(plan: Plan, expression: str) -> list[Slice]:
     """The terms of a user's expression, each the name of a split that exists."""
     terms = expand_all(parse_split(expression), plan.splits)
     for term in terms:
         if term.name not in plan.splits:
-            nearest = next(iter(close_matches(term.name, plan.splits) or plan.splits))
-            raise UsageError(
-                f"{plan.info.dataset_name} has no split {term.name!r}. {suggest(term.name, plan.splits)} "
-                f'For example: split="{nearest}"'
-            )
+            hint = suggest(term.name, plan.splits)
+            error = UnknownSplitError(f"{plan.info.dataset_name} has no split {term.name!r}. {hint}")
+            error.nearest = next(iter(close_matches(term.name, plan.splits) or plan.splits))
+            raise error
     return terms
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 import yaml
 
 from loadstone.plan import is_url
-from loadstone.registry.find import in_folder, places, spec_names
+from loadstone.registry.find import in_folder, places, require_folder, spec_names
 from loadstone.registry.remote.copies import Registry
 from loadstone.store.cache import Cache
 
@@ -20,6 +20,7 @@ def cards(text: str = "") -> list[dict[str, str]]:
         if is_url(place):
             paths |= Registry(place, Cache.at()).listed()
         else:
+            require_folder(place)
             paths |= {name: path for name in names if (path := in_folder(place, name))}
     found = [{"name": name, **heading(path), "path": path} for name, path in sorted(paths.items())]
     return [card for card in found if text.casefold() in f"{card['name']} {card['description']}".casefold()]

@@ -1,13 +1,13 @@
 """From a config's name and keyword arguments to one config of a spec, with a value for each parameter."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import product
 from typing import Any, NamedTuple
 
 from loadstone.errors import UsageError, brief, close_matches, some, suggest
-from loadstone.registry.params import SIDES, Pair, Param, params_of
+from loadstone.registry.calls import call_text
+from loadstone.registry.params import RESERVED, SIDES, Pair, Param, params_of
 from loadstone.registry.template import fill, pieces
 
 
@@ -54,7 +54,8 @@ class Config:
         """The canonical values of the parameters that `keywords` gives."""
         for keyword in keywords:
             if keyword not in self.keywords:
-                hint = suggest(keyword, self.keywords) if self.keywords else "It takes none."
+                known = [*self.keywords, *close_matches(keyword, sorted(RESERVED), 1)]
+                hint = suggest(keyword, known) if known else "It takes none."
                 raise UsageError(f"there is no parameter {keyword!r}. {hint}")
         values = {name: _value(self.params[name], given) for name, given in keywords.items() if name in self.params}
         if self.pair and keywords.keys() & SIDES:
@@ -120,8 +121,7 @@ def working_call(configs: list[Config], path: str, wanted: str = "") -> str:
     """A call that loads the config whose name is nearest to `wanted`."""
     names = _spellings(configs) if wanted else [next(configs[0].names())]
     name = (close_matches(wanted, names) or names)[0]
-    arguments = [path] if name == "default" else [path, name]
-    return f"load_dataset({', '.join(json.dumps(argument, ensure_ascii=False) for argument in arguments)})"
+    return call_text("load_dataset", path, None if name == "default" else name)
 
 
 def _named(configs: list[Config], name: str) -> Choice:
@@ -134,6 +134,8 @@ def _named(configs: list[Config], name: str) -> Choice:
     if len(found) > 1:
         meanings = " or ".join(f"{choice.config.key} with {choice.values}" for choice in found)
         raise UsageError(f"the config name {name!r} may mean {meanings}. Give the parameters as keywords.")
+    if not found and any(str(name) in each.body.get("splits", each.body["files"]) for each in configs):
+        raise UsageError(f"{brief(name)} is a split, and stands where a config belongs. Give it as the split.")
     if not found:
         raise UsageError(f"there is no config {brief(name)}. {suggest(str(name), _spellings(configs))}")
     return found[0]

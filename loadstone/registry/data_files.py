@@ -35,7 +35,7 @@ _ALIASES = {"tsv": "csv", "jsonl": "json"}
 
 def names_files(path: str) -> bool:
     """Whether `path` is a format, or a folder, file, glob or URL of data, rather than a spec or a spec's name."""
-    if re.search(r"\.ya?ml$", path.partition("?")[0] if is_url(path) else path, re.IGNORECASE):
+    if re.search(r"\.ya?ml$", redact(path).partition("?")[0] if is_url(path) else path, re.IGNORECASE):
         return False
     return (
         is_url(path)

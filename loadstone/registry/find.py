@@ -4,7 +4,8 @@ import os
 import re
 
 from loadstone import settings
-from loadstone.plan import is_url
+from loadstone.errors import NotFoundError
+from loadstone.plan import is_url, redact
 
 BUILT_IN = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "specs")
 SUFFIXES = (".yaml", ".yml")
@@ -49,6 +50,13 @@ def in_folder(folder: str, stem: str) -> str | None:
 def places() -> list[str]:
     """The folders and the URLs of LOADSTONE_PATH, and then the built-in specs."""
     return [*map(os.path.expanduser, settings.search_path()), BUILT_IN]
+
+
+def require_folder(place: str) -> str:
+    """To pass over a missing folder could give a later dataset of the same name."""
+    if not os.path.isdir(place):
+        raise NotFoundError(f"LOADSTONE_PATH has {redact(place)}, which is not a folder. Correct or remove that entry.")
+    return place
 
 
 def spec_names() -> list[str]:

@@ -130,6 +130,8 @@ def _entries(root: str, paths: Iterable[str]) -> list[Entry]:
 
 
 def _near(location: str) -> str:
+    if not is_url(location) and re.match(r"(?i)\W*h?tt?ps?[:;/]", location):
+        return " A URL must start with https:// or http://, and be text rather than a Path."
     folder, name = os.path.split(os.path.abspath(location))
     matches = close_matches(name, os.listdir(folder)) if not is_url(location) and os.path.isdir(folder) else []
     return f" Did you mean {' or '.join(map(repr, matches))}?" if matches and name not in matches else ""

@@ -91,14 +91,30 @@ def _unknown(path: str, cache: Cache) -> str:
             f"The spec {redact(path)} cannot be loaded by its URL. Put the URL of its folder in LOADSTONE_PATH and "
             "load it by name, or download it with its lock."
         )
+    path = redact(path)
     if is_spec_path(path):
         folder, name = os.path.split(os.path.abspath(os.path.expanduser(path)))
         beside = sorted(filter(is_spec_path, os.listdir(folder))) if os.path.isdir(folder) else []
         return f"There is no spec {name!r} in {folder}. {suggest(name, beside) if beside else 'Check the path.'}"
+    if os.path.exists(path):
+        return f"{path} is no spec, and this needs one. `loadstone new NAME {path}` writes a spec for data files."
     names = spec_names()
     wanted = os.path.basename(path.rstrip("/")).partition("@")[0]
+    if file := _file_like(path):
+        return f"There is no dataset, spec or file {path!r}. Did you mean {file!r}?"
     message = f"There is no dataset, spec or file {path!r}. {suggest(wanted, names)}"
     for name in [*close_matches(wanted, names), "demo"]:
         with suppress(SpecError, LimitError):
             return f"{message} For example: {working_call(open_spec(find_spec(name) or name, cache).configs, name)}"
     return message
+
+
+def _file_like(path: str) -> str | None:
+    """The file that was meant, if its extension was left out or mistyped. A spec comes before its data."""
+    folder, name = os.path.split(path)
+    with suppress(OSError, ValueError):
+        stem = os.path.splitext(name)[0]
+        files = sorted(file for file in os.listdir(folder or ".") if os.path.splitext(file)[0] == stem)
+        if found := close_matches(name, files) if stem != name else [*filter(is_spec_path, files), *files]:
+            return os.path.join(folder, found[0])
+    return None

@@ -6,7 +6,7 @@ from itertools import islice
 
 from loadstone.errors import NotFoundError, some
 from loadstone.plan import is_url
-from loadstone.registry.find import in_folder, places
+from loadstone.registry.find import in_folder, places, require_folder
 from loadstone.store.cache import Cache
 from loadstone.store.records import hash_file
 
@@ -34,7 +34,7 @@ def _candidates(name: str, reference: str, cache: Cache, refresh: bool) -> Itera
     for place in places():
         for stem in stems:
             if not is_url(place):
-                yield from filter(None, [in_folder(place, stem)])
+                yield from filter(None, [in_folder(require_folder(place), stem)])
             elif re.fullmatch(r"\w[\w.-]*(@[\w.+-]+)?", reference):
                 from loadstone.registry.remote.copies import Registry
 

@@ -190,3 +190,19 @@ def test_a_closed_pipe_ends_quietly():
     result = subprocess.run([sys.executable, "-m", "loadstone", "list"], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert result.stderr == b""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("info mine.csv", "`loadstone new NAME mine.csv`"),
+        ("lock mine", "Did you mean 'mine.yaml'?"),
+        ("show mine.cvs", "Did you mean 'mine.csv'?"),
+        ("show glue", "more. See `loadstone show --help`."),
+        ("prune", "'cache prune'"),
+    ],
+)
+def test_a_newcomers_slip_gets_the_next_step(arguments, advice):
+    Path("mine.csv").write_text("a\n1\n")
+    run("new", "mine", "mine.csv")
+    assert advice in CliRunner().invoke(main, arguments, prog_name="loadstone").stderr

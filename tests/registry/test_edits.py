@@ -112,10 +112,26 @@ def test_a_login_that_a_template_completes_is_not_cached(tmp_path, cache_dir, en
         ("csv", {"data_files": "http://127.0.0.1/a.csv", "storage_options": {"headers": SECRET}}, "must be a dict"),
         (["a.csv"], {}, "not by a list"),
         ("demo", {"split": 0.8}, "split must be text"),
-        ("demo", {"split": "valid"}, 'For example: split="validation"'),
+        ("demo", {"split": "valid", "token": SECRET}, 'For example: load_dataset.*split="validation"'),
+        ("demo", {"name": "train"}, "'train' is a split"),
+        ("demo", {"stream": True}, "Did you mean 'streaming'"),
+        (f"https:/me:{SECRET}@127.0.0.1/a.csv", {}, "must start with https://"),
+        (f"http//127.0.0.1/a.csv?key={SECRET}", {}, "must start with https://"),
+        (f" http://me:{SECRET}@127.0.0.1/a.csv", {}, "must start with https://"),
+        (f"me:{SECRET}@127.0.0.1/a.csv", {}, "127.0.0.1/a.csv does not exist"),
+        (f"https:/me:{SECRET}@127.0.0.1/toy.yaml", {}, "There is no spec"),
+        (f"https:/me:{SECRET}@127.0.0.1/toy", {}, "There is no dataset"),
+        (f"http://127.0.0.1/toy.yaml#{SECRET}", {}, "URL of its folder in LOADSTONE_PATH"),
     ],
 )
 def test_a_wrong_call_is_explained_without_its_secrets(path, options, message):
     with pytest.raises(LoadstoneError, match=message) as caught:
         load_dataset(path, **options)
     assert SECRET not in str(caught.value)
+
+
+def test_an_unknown_split_gets_a_call_that_works(tmp_path):
+    (tmp_path / "a.txt").write_text("x|1\n")
+    with pytest.raises(LoadstoneError) as caught:
+        load_dataset("csv", data_files={"test": tmp_path / "a.txt"}, names=["a", "b"], sep="|", split="tst")
+    assert list(eval(str(caught.value).partition("For example: ")[2])) == [{"a": "x", "b": 1}]

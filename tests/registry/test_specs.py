@@ -51,8 +51,17 @@ def test_a_spec_is_found_by_path_and_before_a_built_in_one_by_name(tmp_path, mon
     spec = write_spec(tmp_path, "builder: text\nfiles: {train: a.txt}", {"a.txt": " kept \n"})
     assert rows(spec) == [{"text": " kept "}]
     (tmp_path / "toy.yaml").rename(tmp_path / "demo.yml")
-    monkeypatch.setenv("LOADSTONE_PATH", f"{tmp_path / 'absent'}:{tmp_path}")
+    monkeypatch.setenv("LOADSTONE_PATH", str(tmp_path))
     assert rows("demo") == [{"text": " kept "}]
+
+
+def test_a_missing_folder_of_specs_is_not_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOADSTONE_PATH", str(tmp_path / "absent"))
+    with pytest.raises(NotFoundError, match=r"LOADSTONE_PATH has .*absent, which is not a folder"):
+        load_dataset("demo")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text("needs no spec")
+    assert rows("a.txt") == [{"text": "needs no spec"}]
 
 
 def test_an_unknown_name_gets_its_match_and_a_call_that_works():
