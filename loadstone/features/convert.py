@@ -12,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loadstone.errors import DataError, some
-from loadstone.features.dtypes import is_list, is_text
+from loadstone.features.dtypes import is_bytes, is_list, is_text
 from loadstone.features.embed import to_media
 from loadstone.features.encode import from_values
 from loadstone.features.media import Media, has_media
 from loadstone.features.misfit import Misfit
 from loadstone.features.nested import Lengths, fields_of, lists_of, nulls_of, rows_of_items, struct_of
-from loadstone.features.scalars import first_misfit, to_label, to_value
+from loadstone.features.scalars import first_misfit, to_label, to_value, uuid_texts
 from loadstone.features.schema import feature_of
 from loadstone.features.spelling import Spelling
 from loadstone.features.types import (
@@ -91,7 +91,7 @@ def convert(array: pa.Array, feature: Feature, spelling: Spelling = USUAL) -> pa
     target = arrow_type(feature)
     if array.type == target and not has_labels(feature) and not has_media(feature):
         return array
-    array = _unwrapped(array)
+    array = uuid_texts(array) if isinstance(array.type, pa.UuidType) and not is_bytes(target) else _unwrapped(array)
     if array.null_count == len(array):
         return pa.nulls(len(array), target)
     if isinstance(feature, Json):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from binascii import hexlify
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -44,9 +46,28 @@ def to_value(array: pa.Array, feature: Value, spelling: Spelling) -> pa.Array:
         # A narrower float is asked for in order to round, but not to overflow.
         if target.bit_width < source.bit_width:
             _refuse(array, pc.xor(pc.is_finite(converted.cast(source)), pc.is_finite(array)), reason)
+    elif is_number(source) and (pa.types.is_timestamp(target) or pa.types.is_date(target)):
+        _refuse(array, _off_the_calendar(array, target), f"is outside the years 1 to 9999 as {target}. Check its unit.")
     elif _may_lose_unnoticed(source, target):
         _refuse(array, pc.not_equal(converted.cast(source, safe=False), array), reason)
     return converted
+
+
+def _off_the_calendar(ticks: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Arrow takes any count since 1970, but Python has no date for one of milliseconds that is read as seconds."""
+    unit = getattr(kind, "unit", "D" if pa.types.is_date32(kind) else "ms")
+    days = pc.divide(ticks.cast(pa.float64(), safe=False), np.timedelta64(1, "D") / np.timedelta64(1, unit))
+    first, end = np.array(["0001-01-01", "10000-01-01"], "datetime64[D]").astype(float)
+    return pc.or_(pc.less(days, first), pc.greater_equal(days, end))
+
+
+def uuid_texts(array: pa.Array) -> pa.Array:
+    """UUIDs in their usual spelling."""
+    stored = array.storage.buffers()[1] or b""
+    digits = np.frombuffer(hexlify(stored[16 * array.offset : 16 * (array.offset + len(array))]), np.uint8)
+    spelt = np.insert(digits.reshape(-1, 32), [8, 12, 16, 20], ord("-"), axis=1)
+    texts = pa.Array.from_buffers(pa.binary(36), len(array), [None, pa.py_buffer(spelt.ravel())]).cast(pa.string())
+    return pc.if_else(array.is_valid(), texts, None)
 
 
 def _may_lose_unnoticed(source: pa.DataType, target: pa.DataType) -> bool:

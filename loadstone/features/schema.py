@@ -94,6 +94,8 @@ def feature_of(kind: pa.DataType) -> Feature:
         return Json()
     if isinstance(kind, pa.FixedShapeTensorType) and 2 <= len(kind.shape) <= 5:
         return _from_json({"_type": f"Array{len(kind.shape)}D", "shape": kind.shape, "dtype": name_of(kind.value_type)})
+    if isinstance(kind, pa.UuidType):
+        return Value("string")
     if isinstance(kind, pa.BaseExtensionType):
         return Image() if isinstance(kind, EncodedImages) else feature_of(kind.storage_type)
     if isinstance(kind, pa.DictionaryType | pa.RunEndEncodedType):
@@ -113,6 +115,13 @@ def feature_of(kind: pa.DataType) -> Feature:
 
 
 def _feature_of_field(field: pa.Field, noted: Any) -> Feature:
+    # Until pandas has registered its types, only the metadata tells of them.
+    extension = getattr(field.type, "extension_name", None) or (field.metadata or {}).get(b"ARROW:extension:name")
+    if extension in ("pandas.period", b"pandas.period"):
+        raise DataError(
+            f"The column {field.name!r} holds pandas periods, whose numbers mean nothing without their frequency. "
+            "Convert it with .dt.to_timestamp() or .astype(str), or leave it out."
+        )
     plain = feature_of(field.type)
     try:
         feature = _from_json(noted)

@@ -7,6 +7,7 @@ import random
 import subprocess
 import sys
 import tarfile
+import uuid
 from decimal import Decimal
 
 import pyarrow as pa
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from loadstone import Array2D, ClassLabel, Features, List, Translation, Value, load_dataset
+from loadstone import Array2D, ClassLabel, Dataset, Features, List, Translation, Value, load_dataset
 from loadstone.builders.arrow import ArrowBuilder
 from loadstone.builders.common import columnar
 from loadstone.builders.parquet import ParquetBuilder
@@ -325,3 +326,36 @@ print(check_options(ParquetBuilder, {"filters": [("day", "in", {datetime.date(20
     output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     days = {DAY.replace(day=number) for number in range(1, 9)}
     assert output.splitlines() == ["a False", str(check_options(ParquetBuilder, {"filters": [("day", "in", days)]}))]
+
+
+def test_uuids_are_text_unless_declared_binary(tmp_path):
+    ids = [uuid.UUID(int=random.Random(seed).getrandbits(128)) for seed in range(5)]
+    column = pa.array([*(each.bytes for each in ids), None], pa.uuid())
+    table = pa.table({"id": column, "nested": pa.ListArray.from_arrays(range(7), column)})
+    pq.write_table(table, path := tmp_path / "a.parquet", 2)
+    expected = [{"id": text, "nested": [text]} for text in [*map(str, ids), None]]
+    assert list(load_dataset(path, split="train")) == list(Dataset(table)) == expected
+    assert list(Dataset(table.slice(3))) == expected[3:]
+    for row in expected[:-1]:
+        assert list(load_dataset(path, split="train", filters=[("id", "==", row["id"])])) == [row]
+    assert load_dataset(path, split="train", columns=["id"], features={"id": "binary"})[0] == {"id": ids[0].bytes}
+
+
+def test_pandas_periods_do_not_pass_for_numbers(tmp_path):
+    import pandas as pd
+
+    frame = pd.DataFrame({"month": pd.period_range("2024-01", periods=2, freq="M"), "n": [1, 2]})
+    frame.to_parquet(path := tmp_path / "a.parquet")
+    with pytest.raises(DataError, match="'month' holds pandas periods"):
+        Dataset.from_pandas(frame)
+    without_pandas = subprocess.run([sys.executable, "-m", "loadstone", "show", path], capture_output=True, text=True)
+    assert "'month' holds pandas periods" in without_pandas.stderr
+    assert load_dataset(path, split="train", columns=["n"])[:] == {"n": [1, 2]}
+
+
+def test_a_count_since_1970_in_the_wrong_unit_is_refused_at_once(tmp_path):
+    pq.write_table(pa.table({"at": [0, None, 1_700_000_000_000]}), path := tmp_path / "a.parquet")
+    with pytest.raises(DataError, match=r"row 3.*outside the years 1 to 9999"):
+        load_dataset(path, features={"at": "timestamp[s]"})
+    rows = load_dataset(path, split="train", features={"at": "timestamp[ms]"})
+    assert rows[2] == {"at": datetime.datetime(2023, 11, 14, 22, 13, 20)}

@@ -336,3 +336,23 @@ def test_any_table_loads_back_equal(load, small_blocks, seed):
     data = written([columns, *rows], **{"delimiter": chance.choice(",,;\t|"), "quoting": quoting, **options})
     found = load(data.encode(chance.choice(["utf-8", "utf-8-sig", "utf-16"])), **options)
     assert_same(found, [dict(zip(columns, row, strict=True)) for row in rows])
+
+
+def test_harmless_options_of_pandas_change_nothing(load):
+    assert load(CLEAN, engine="python", low_memory=False, index_col=False, lineterminator="\n", nrows=None) == ROWS
+    assert load(CLEAN.replace("\n", "\r"), index_col=None, lineterminator="\r") == ROWS
+    assert load('a,b\r\n"x\ry",1\r\n', lineterminator="\n") == [{"a": "x\ry", "b": 1}]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"dtype": str}, "in features"), ({"nrows": 0}, r"train\[:1000\]"), ({"index_col": 0}, "usecols")],
+)
+def test_other_options_of_pandas_name_their_replacement(load, options, message):
+    with pytest.raises(UsageError, match=message):
+        load(CLEAN, **options)
+
+
+def test_a_line_end_that_lineterminator_rules_out_cuts_no_row(load):
+    with pytest.raises(DataError, match=r"line 3: '\\r' outside quotes"):
+        load("a,b\nw,0\nx\ry,1\n", lineterminator="\n")

@@ -9,7 +9,7 @@ from loadstone.builders.common.tabular import TableBuilder, skipped_rows
 from loadstone.builders.common.text_columns import Columns
 from loadstone.builders.csv.cells import Cells, Crowded, in_pieces
 from loadstone.builders.csv.layout import SAMPLE_BYTES, Layout, find_dialect, find_layout, refuse_other_formats
-from loadstone.builders.csv.records import broken_quotes, record_blocks, without_lines, without_start
+from loadstone.builders.csv.records import broken_quotes, check_row_ends, record_blocks, without_lines, without_start
 from loadstone.fetch.file import File
 from loadstone.threads import ordered_map
 
@@ -23,6 +23,8 @@ def read_csv(builder: TableBuilder, file: File) -> Iterator[Chunk]:
     columns = Columns(layout.header, builder, file)
 
     def split(block: Block) -> Iterator[Cells]:
+        if terminator := builder.options.get("lineterminator"):
+            check_row_ends(block, terminator, layout.dialect, file, encoding)
         try:
             return iter([Cells(block, layout, builder, file)])
         except Crowded:

@@ -82,3 +82,15 @@ def broken_quotes(block: Block, dialect: Dialect, file: File, encoding: str | No
         f"{where}: a quoted cell goes on after its closing quote. If quote marks are ordinary text in this file, "
         "set quoting=3. If they are escaped with a backslash, set escapechar='\\\\'. Or else check sep=."
     )
+
+
+def check_row_ends(block: Block, terminator: str, dialect: Dialect, file: File, encoding: str | None) -> None:
+    """Whoever names a terminator takes the other line ends for text, but here they would cut a row in two."""
+    other = re.compile(rb"\n" if terminator == "\r" else rb"\r(?!\n)")
+    for _, end in dialect.records(block.data) if other.search(block.data) else ():
+        if found := other.match(block.data, end - 1):
+            raise DataError(
+                f"{file.name}, line {line_at(file, encoding, block.offset + end - 1)}: {found[0].decode()!r} outside "
+                f"quotes would end a row, though lineterminator is {terminator!r}. Quote that cell, or leave the "
+                "option out if the row does end there."
+            )
