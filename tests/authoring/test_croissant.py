@@ -9,7 +9,7 @@ from mlcroissant._src.operation_graph.operations import extract
 from loadstone import load_dataset
 from loadstone.authoring.lock import lock_spec
 from loadstone.registry.find import spec_names
-from tests.catalog.contract import json_lines, zipped
+from tests.support.files import json_lines, zipped
 from tests.support.specs import write_spec
 
 

@@ -11,7 +11,7 @@ import yaml
 
 from loadstone import ClassLabel, List, Translation, Value, load_dataset
 from loadstone.registry.parse import SCHEMA_PATH
-from tests.catalog.contract import encoded, json_lines, tar_gz, zipped
+from tests.support.files import encoded, json_lines, tar_gz, zipped
 from tests.support.server import Server
 
 REVIEWS = "text,label\nfine,pos\ndull,neg\ngood,pos\npoor,neg\n"

@@ -1,18 +1,14 @@
 """What a built-in spec is tested on. Each module in families/ lists its `CHECKS`, which are of two kinds."""
 
-import gzip
 import importlib
-import io
-import json
 import shutil
-import tarfile
-import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import loadstone
 from loadstone.registry.find import BUILT_IN
+from tests.support.files import encoded
 
 SPECS = Path(BUILT_IN)
 
@@ -79,33 +75,3 @@ def one_file(first=dict):
             yield entry["config"], entry["split"], entry["rows"], first(entry["first_row"])
 
     return expect
-
-
-def encoded(content):
-    return content.encode() if isinstance(content, str) else content
-
-
-def gzipped(content):
-    return gzip.compress(encoded(content), mtime=0)
-
-
-def json_lines(*records):
-    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-
-
-def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def tar_gz(members):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for name, content in members.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(encoded(content))
-            archive.addfile(member, io.BytesIO(encoded(content)))
-    return gzipped(buffer.getvalue())

@@ -9,7 +9,8 @@ from random import Random
 from loadstone import cache
 from loadstone.store.cache import Cache
 from tests.faults.harness import Changes, Child, in_child, judge
-from tests.faults.world import STEPS, clear, prune_all, rows_of
+from tests.faults.world import STEPS, clear, rows_of
+from tests.support.caches import prune_all
 
 GROUP, FIRST_USER = 60000, 60001
 NEEDS_ROOT = "not run, since only root can be two users"

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from multiprocessing.sharedctypes import RawValue
 
 from tests.faults.harness import RIGHT, Changes, Verdict, from_child, in_child, judge
-from tests.faults.world import ALL_STEPS, prune_all, rows_of
+from tests.faults.world import ALL_STEPS, rows_of
+from tests.support.caches import prune_all
 
 _CLONE_NEWNS = 0x20000
 _PAGE = 4096

@@ -23,6 +23,7 @@ from loadstone.fetch.fetcher import Fetcher
 from loadstone.plan import Resource
 from loadstone.store.cache import Cache
 from tests.faults.harness import WRONG, Changes, Child, Verdict, in_child, judge
+from tests.support.caches import prune_all
 from tests.support.server import Server
 
 WORDS = ["stone", "é", "北", "a,b", 'say "so"', "two\nlines", "needle", "iron" * 20]
@@ -146,10 +147,6 @@ class World:
 def clear(folder):
     for path in folder.iterdir():
         (shutil.rmtree if path.is_dir() else os.unlink)(path)
-
-
-def prune_all():
-    return cache.prune(max_size=0, leftovers=True, grace="0s")
 
 
 def _prune_at_once(world=None):

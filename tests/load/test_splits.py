@@ -10,10 +10,6 @@ from loadstone.splits import parse_split
 from tests.load.conftest import write_numbers
 
 
-def requested(server):
-    return sorted({request.path for request in server.requests})
-
-
 def test_random_expressions_have_the_rows_of_datasets(tmp_path):
     files = {"train": [], "test": []}
     for name, start, stop in (("train", 0, 70), ("train", 70, 71), ("train", 71, 250), ("test", 500, 610)):
@@ -64,11 +60,11 @@ def test_the_forms_of_a_request(spec):
 
 def test_only_what_a_split_needs_is_fetched(spec, server):
     assert get_dataset_split_names(spec) == ["train", "test"]
-    assert (load_dataset_builder(spec).info.license, requested(server)) == ("CC0-1.0", [])
+    assert (load_dataset_builder(spec).info.license, server.paths_requested) == ("CC0-1.0", [])
     load_dataset(spec, split="test")
-    assert requested(server) == ["test.csv"]
+    assert server.paths_requested == ["test.csv"]
     assert load_dataset(spec, split="train[95:105]")["n"] == list(range(95, 105))
-    assert requested(server) == ["test.csv", "train-0.csv", "train-1.csv"]
+    assert server.paths_requested == ["test.csv", "train-0.csv", "train-1.csv"]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 
 from loadstone import Array2D, Audio, Features, Image, load_dataset
 from loadstone.errors import DataError, UsageError
-from tests.catalog.contract import tar_gz
+from tests.support.files import tar_gz, tarred
 from tests.support.media import idx, picture, pixels, plain, wav, write_files
 
 LABELS = idx(np.uint8([3, 4]))
@@ -98,18 +98,15 @@ def test_webdataset(tmp_path, streaming):
 
 @pytest.mark.parametrize("format", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
 def test_shards_with_any_names_and_sizes(tmp_path, format):
-    random, buffer, members = np.random.default_rng(format), io.BytesIO(), {}
-    with tarfile.open(fileobj=buffer, mode="w", format=format) as archive:
-        for at in range(100):
-            key = random.choice(["", "é/", "x" * 94, "y" * 120 + "/"]) + f"{at:02}"
-            members[key] = b"x" + random.bytes(random.choice([0, 510, 511, 512, 65_535, 65_536, 200_000]))
-            member = tarfile.TarInfo(f"{key}.bin")
-            member.size = len(members[key])
-            archive.addfile(member, io.BytesIO(members[key]))
-    for shard in buffer.getvalue(), gzip.compress(buffer.getvalue(), 1):
+    random, members = np.random.default_rng(format), {}
+    for at in range(100):
+        key = random.choice(["", "é/", "x" * 94, "y" * 120 + "/"]) + f"{at:02}"
+        members[key] = b"x" + random.bytes(random.choice([0, 510, 511, 512, 65_535, 65_536, 200_000]))
+    plain = tarred({f"{key}.bin": content for key, content in members.items()}, format=format)
+    for shard in plain, gzip.compress(plain, 1):
         assert {row["__key__"]: row["bin"] for row in load(tmp_path, "webdataset", shard)} == members
     with pytest.raises(DataError, match="damaged"):
-        load(tmp_path, "webdataset", buffer.getvalue().replace(b"50.bin\0", b"5O.bin\0"))
+        load(tmp_path, "webdataset", plain.replace(b"50.bin\0", b"5O.bin\0"))
 
 
 def test_webdataset_keeps_fields_that_come_late(tmp_path):

@@ -1,16 +1,13 @@
 """imagefolder and audiofolder."""
 
-import io
 import json
 import unicodedata
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from loadstone import Audio, ClassLabel, Features, Image, List, load_dataset
 from loadstone.errors import DataError, UsageError
-from tests.catalog.contract import json_lines, tar_gz, zipped
+from tests.support.files import json_lines, parquet, tar_gz, zipped
 from tests.support.media import picture, pixels, plain, wav, write_files
 
 SEEDS = {str(pixels(seed).tolist()): seed for seed in range(20)}
@@ -95,17 +92,12 @@ def test_sounds(tmp_path):
     assert load_dataset(folder)["train"].features == Features(audio=Audio(), text="string")
 
 
-def _parquet(records):
-    pq.write_table(pa.Table.from_pylist(records), buffer := io.BytesIO())
-    return buffer.getvalue()
-
-
 RECORDS = [{"file_name": "b/é.png", "n": 5}, {"file_name": "./a/1.png", "n": 6}, {"file_name": "a\\1.png", "n": 7}]
 TABLES = {
     "metadata.csv": "\ufeffFile Name;n\r\n" + "".join(f"{each['file_name']};{each['n']}\r\n" for each in RECORDS),
     "metadata.jsonl": json_lines(*RECORDS),
     "metadata.json": json.dumps(RECORDS),
-    "metadata.parquet": _parquet(RECORDS),
+    "metadata.parquet": parquet(RECORDS),
 }
 
 

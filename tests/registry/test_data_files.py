@@ -1,9 +1,6 @@
 import gzip
-import io
 import os
 import random
-import tarfile
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -15,6 +12,7 @@ from loadstone.registry.data_files import PART_BYTES, PART_FILES, names_files, p
 from loadstone.registry.discovery import discover
 from loadstone.splits import Split
 from loadstone.store.cache import Cache
+from tests.support.files import tar_gz, zipped
 
 pytestmark = pytest.mark.filterwarnings("error:Left out")
 
@@ -32,20 +30,9 @@ def touch(*paths):
 
 
 def packed(name, members):
-    buffer = io.BytesIO()
-    members = members if isinstance(members, dict) else {member: member.encode() for member in members}
-    if name.endswith(".zip"):
-        with zipfile.ZipFile(buffer, "w") as archive:
-            for member, data in members.items():
-                archive.writestr(member, data)
-    else:
-        with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
-            for member, data in members.items():
-                entry = tarfile.TarInfo(member)
-                entry.size = len(data)
-                archive.addfile(entry, io.BytesIO(data))
-    Path(name).write_bytes(buffer.getvalue())
-    return buffer.getvalue()
+    members = members if isinstance(members, dict) else {member: member for member in members}
+    Path(name).write_bytes(content := zipped(members) if name.endswith(".zip") else tar_gz(members))
+    return content
 
 
 def plan(path, data_files=None, data_dir=None, **options):

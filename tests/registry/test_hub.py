@@ -6,13 +6,10 @@ import os
 import subprocess
 import sys
 import threading
-import zipfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from textwrap import dedent
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
@@ -20,6 +17,7 @@ import loadstone
 from loadstone import DownloadConfig, get_dataset_config_names, get_dataset_split_names, load_dataset
 from loadstone.cli import main
 from loadstone.errors import ChecksumError, DownloadError, MissingExtraError, NotFoundError, SpecError, UsageError
+from tests.support.files import parquet, zipped
 from tests.support.server import Fault
 
 TOKEN = "hf_sesame1234"
@@ -53,11 +51,6 @@ dataset_info:
 ---
 """
 TRAIN = [{"text": "a", "label": 0}, {"text": "b", "label": 1}, {"text": "c", "label": -1}]
-
-
-def parquet(rows):
-    pq.write_table(rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows), sink := io.BytesIO())
-    return sink.getvalue()
 
 
 NEWS = {
@@ -110,13 +103,6 @@ def test_the_user_may_choose_files_columns_and_features(hub, commit):
         load_dataset("acme/news", data_files="en/othr.parquet")
 
 
-def zipped(**files):
-    with zipfile.ZipFile(sink := io.BytesIO(), "w") as archive:
-        for name, content in files.items():
-            archive.writestr(f"{name}.csv", content)
-    return sink.getvalue()
-
-
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
@@ -127,7 +113,7 @@ def zipped(**files):
         ({"train/x.jsonl": '{"a": 1}', "dev/x.jsonl": '{"a": 2}', "README.md": "# Hi"}, {"train": 1, "validation": 2}),
         ({"my_test.csv.gz": gzip.compress(b"a\n1\n"), ".gitattributes": "*"}, {"test": 1}),
         ({"all.csv": "a\n1\n", "README.md": "---\nconfigs: [old, names]\n---"}, {"train": 1}),
-        ({"data.zip": zipped(train="a\n1\n", test="a\n2\n")}, {"train": 1, "test": 2}),
+        ({"data.zip": zipped({"train.csv": "a\n1\n", "test.csv": "a\n2\n"})}, {"train": 1, "test": 2}),
         ({"x/1.csv": "a\n1\n", "y/1.csv": "a\n2\n", ".huggingface.yaml": "configs: [{data_dir: y}]"}, {"train": 2}),
         (
             {

@@ -38,10 +38,6 @@ def lines_of(table):
     return "".join(json.dumps(row) + "\n" for row in table.to_pylist()).encode()
 
 
-def requested(server):
-    return sorted({request.path for request in server.requests})
-
-
 def locked_spec(tmp_path, server, names, builder="json", more="features: {n: int64, word: string}"):
     """A spec with its lock, and nothing of its files in the cache."""
     path = write_spec(tmp_path, f"builder: {builder}\nfiles: {{train: {[server.url(n) for n in names]}}}\n{more}\n")
@@ -221,7 +217,7 @@ def test_a_skip_opens_no_file_that_a_lock_lets_it_pass_and_a_state_knows_its_fil
     files = write_shards(server.folder, 0, 100, 200)
     spec = locked_spec(tmp_path, server, ["0.jsonl", "100.jsonl"])
     rest = load_dataset(spec, split="train", streaming=True).select_columns("n").map(dict).skip(150)
-    assert (numbers(rest), requested(server)) == ([*range(150, 200)], ["100.jsonl"])
+    assert (numbers(rest), server.paths_requested) == ([*range(150, 200)], ["100.jsonl"])
 
     state = stream("json", files).state_dict()
     write_shards(server.folder, 0, 99)
@@ -287,8 +283,8 @@ def test_a_slice_transfers_only_the_files_that_it_needs(tmp_path, server, stream
     if not is_locked:
         (tmp_path / "toy.lock.json").unlink()
     assert numbers(load_dataset(spec, split=split, streaming=streaming)) == list(rows)
-    assert requested(server) == sorted(f"{start}.jsonl" for start in files)
-    assert server.bytes_sent == sum((server.folder / name).stat().st_size for name in requested(server))
+    assert server.paths_requested == sorted(f"{start}.jsonl" for start in files)
+    assert server.bytes_sent == sum((server.folder / name).stat().st_size for name in server.paths_requested)
 
 
 def test_an_unlocked_url_resumes_only_if_it_is_unchanged(server):

@@ -78,6 +78,10 @@ class Server(ThreadingHTTPServer):
         self.scripts[path].extend(faults)
 
     @property
+    def paths_requested(self):
+        return sorted({request.path for request in self.requests})
+
+    @property
     def bytes_sent(self):
         return sum(request.sent for request in self.requests)
 

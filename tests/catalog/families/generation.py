@@ -3,7 +3,8 @@
 import json
 import lzma
 
-from tests.catalog.contract import Layout, Real, gzipped, json_lines, zipped
+from tests.catalog.contract import Layout, Real
+from tests.support.files import gzipped, json_lines, zipped
 
 
 def _shakespeare(entry):

@@ -1,6 +1,7 @@
 """GLUE and SuperGLUE."""
 
-from tests.catalog.contract import Layout, json_lines, zipped
+from tests.catalog.contract import Layout
+from tests.support.files import json_lines, zipped
 
 QUOTED = '"An open quote'
 

@@ -5,7 +5,8 @@ import re
 
 import numpy as np
 
-from tests.catalog.contract import Layout, Real, gzipped, tar_gz, zipped
+from tests.catalog.contract import Layout, Real
+from tests.support.files import gzipped, tar_gz, zipped
 from tests.support.media import flac, idx, picture, pixels, plain, wav
 
 

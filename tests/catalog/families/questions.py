@@ -2,7 +2,8 @@
 
 import json
 
-from tests.catalog.contract import Layout, Real, gzipped, json_lines, one_file, tar_gz, zipped
+from tests.catalog.contract import Layout, Real, one_file
+from tests.support.files import gzipped, json_lines, tar_gz, zipped
 
 CONTEXT = " \ufeffالقاهرة مدينة "
 ANSWERS = {"text": ["القاهرة", "القاهرة"], "answer_start": [2, 2]}

@@ -4,7 +4,8 @@ import io
 
 import openpyxl
 
-from tests.catalog.contract import Layout, Real, gzipped, one_file, tar_gz, zipped
+from tests.catalog.contract import Layout, Real, one_file
+from tests.support.files import gzipped, tar_gz, zipped
 
 SPLITS = {"train": "train", "validation": "val", "test": "test"}
 AMAZON = {

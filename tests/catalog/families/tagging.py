@@ -1,6 +1,7 @@
 """Sentences with a tag for each token."""
 
-from tests.catalog.contract import Layout, Real, one_file, tar_gz, zipped
+from tests.catalog.contract import Layout, Real, one_file
+from tests.support.files import tar_gz, zipped
 
 _UPOS = "NOUN PUNCT ADP NUM SYM SCONJ ADJ PART DET CCONJ PROPN PRON X _ ADV INTJ VERB AUX"
 _KINDS = ["corporation", "creative-work", "group", "location", "person", "product"]

@@ -1,6 +1,7 @@
 """Parallel text."""
 
-from tests.catalog.contract import Layout, Real, gzipped, tar_gz, zipped
+from tests.catalog.contract import Layout, Real
+from tests.support.files import gzipped, tar_gz, zipped
 
 _SPLITS = {"train": "train", "validation": "dev", "test": "test"}
 
