@@ -102,17 +102,20 @@ def _from_parts(cells: pa.Array, arrow_type: pa.DataType, dayfirst: bool | None)
     refuse((finer != 0) | matches(fraction, r"\d{9}0*[1-9].*"), f"is finer than {arrow_type}. Declare a smaller unit.")
     seconds += days * _DAY - offsets
     if zone_name and not zoned[valid].all():
-        local = as_arrow(seconds).view(pa.timestamp("s"))
-        early, late = (
-            as_numpy(pc.assume_timezone(local, zone_name, ambiguous=side, nonexistent=side), np.int64)
-            for side in ("earliest", "latest")
-        )
+        early, late = _in_utc(seconds, zone_name)
         refuse(
             (early != late) & ~zoned, f"is skipped or repeated by a change of clocks in {zone_name}. Add its offset."
         )
         seconds = np.where(zoned, seconds, early)
     refuse(np.abs(seconds) >= (2**63 - 1) // per_second, f"is out of the range of {arrow_type}.")
     return as_arrow((seconds * per_second + ticks).astype(f"i{arrow_type.byte_width}"), valid).view(arrow_type)
+
+
+def _in_utc(seconds: np.ndarray, zone: str) -> list[np.ndarray]:
+    """The earliest and the latest moment that each local time may be. They differ where the clocks change."""
+    local = as_arrow(seconds).view(pa.timestamp("s"))
+    sides = "earliest", "latest"
+    return [as_numpy(pc.assume_timezone(local, zone, ambiguous=side, nonexistent=side), np.int64) for side in sides]
 
 
 def _day_comes_first(days: pa.Array) -> bool | None:

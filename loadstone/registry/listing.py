@@ -8,7 +8,7 @@ import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from loadstone.errors import NotFoundError, UsageError, close_matches
+from loadstone.errors import NotFoundError, UsageError, close_matches, did_you_mean
 from loadstone.plan import Resource, is_url, redact
 
 if TYPE_CHECKING:
@@ -134,4 +134,4 @@ def _near(location: str) -> str:
         return " A URL must start with https:// or http://, and be text rather than a Path."
     folder, name = os.path.split(os.path.abspath(location))
     matches = close_matches(name, os.listdir(folder)) if not is_url(location) and os.path.isdir(folder) else []
-    return f" Did you mean {' or '.join(map(repr, matches))}?" if matches and name not in matches else ""
+    return "" if name in matches else did_you_mean(matches)

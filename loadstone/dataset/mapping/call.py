@@ -71,13 +71,7 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
     called = Called([], Cells(source, call.batch_size, format, watch and not call.input_columns))
     called.cells.removed = call.remove_columns
     count = -(-len(source.rows) // (call.batch_size or 1))
-    arguments = _inputs(call, called.cells, count)
-    if source.trace:
-        arguments[0] = source.trace(arguments[0], source.rows[:: call.batch_size or 1])
-    if call.with_indices:
-        arguments.append((list(called.rows(at)) for at in range(count)) if call.batch_size else source.rows)
-    if call.with_rank:
-        arguments.append(repeat(rank, count))
+    arguments = _arguments(call, called, count, rank)
 
     def blame(error: BaseException, at: int) -> None:
         error.add_note(f"The function failed on {name_rows(called.rows(at))}.")
@@ -118,6 +112,19 @@ def _detached(result: Any, cells: Cells, at: int) -> Any:
     if isinstance(result, dict):
         return {name: own(name, column) for name, column in result.items()}
     return own("", result)
+
+
+def _arguments(call: Call, called: Called, count: int, rank: int | None) -> list[Iterable[Any]]:
+    """For each of the function's parameters, its values in all the calls."""
+    source = called.cells.source
+    arguments = _inputs(call, called.cells, count)
+    if source.trace:
+        arguments[0] = source.trace(arguments[0], source.rows[:: call.batch_size or 1])
+    if call.with_indices:
+        arguments.append((list(called.rows(at)) for at in range(count)) if call.batch_size else source.rows)
+    if call.with_rank:
+        arguments.append(repeat(rank, count))
+    return arguments
 
 
 def _inputs(call: Call, cells: Cells, count: int) -> list[Iterable[Any]]:
