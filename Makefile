@@ -7,8 +7,10 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.core
 	$(BIN)/loadstone show demo
 
+# Tests start many processes, each of which would otherwise compile the package where writing bytecode is turned off.
 test: lint browser models
-	$(BIN)/pytest -q -n auto
+	$(BIN)/python -m compileall -q loadstone tests/support tests/faults
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

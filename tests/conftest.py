@@ -1,3 +1,4 @@
+import gc
 import ipaddress
 import os
 import socket
@@ -21,6 +22,13 @@ os.environ.update(
     HF_DATASETS_OFFLINE="1",
     HF_UPDATE_DOWNLOAD_COUNTS="0",
 )
+# Tests run side by side, and the threads of torch would spin while they wait for a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    """By now torch and others are imported, whose objects would take a second of each garbage collection."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -52,7 +52,7 @@ def match_names(found: Iterable[str], wanted: Iterable[str]) -> dict[str, str]:
 def convert_table(table: pa.Table, features: Mapping[str, Feature], spelling: Spelling = USUAL) -> pa.Table:
     """The declared columns in their order. One that the table lacks is null; one not declared is an error."""
     kinds = [feature.pa_type for feature in features.values() if isinstance(feature, Value)]
-    if table.column_names == list(features) and table.schema.types == kinds:
+    if kinds and table.column_names == list(features) and table.schema.types == kinds:
         return table.replace_schema_metadata()
     names = match_names(table.column_names, features)
     if len(names) < table.num_columns:
