@@ -61,6 +61,13 @@ def checked(cache: Cache, file: ArrowFile) -> ArrowFile | None:
     return file._replace(mtime_ns=status.st_mtime_ns, boot=None)
 
 
+class _Mapping(NamedTuple):
+    data: pa.Buffer
+    schema: pa.Schema
+    batches: dict[int, pa.RecordBatch]
+    """Opening a batch takes time for each of its columns, and each column may be asked for by itself."""
+
+
 class MappedFile:
     """The batches of a file in the cache. It pickles as its description."""
 
@@ -68,17 +75,19 @@ class MappedFile:
         self.cache, self.file = cache, file
         self.batch_rows = file.batch_rows
         self.digest = file.hash
-        self._mapped: tuple[pa.Buffer, pa.Schema] | None = None
+        self._mapped: _Mapping | None = None
 
     @property
     def path(self) -> str:
         return self.file.path(self.cache)
 
     def batch(self, index: int) -> pa.RecordBatch:
-        data, schema = self._mapped or self._map()
-        return pa.ipc.read_record_batch(data.slice(self.file.offsets[index]), schema)
+        data, schema, batches = self._mapped or self._map()
+        if (batch := batches.get(index)) is None:
+            batch = batches[index] = pa.ipc.read_record_batch(data.slice(self.file.offsets[index]), schema)
+        return batch
 
-    def _map(self) -> tuple[pa.Buffer, pa.Schema]:
+    def _map(self) -> _Mapping:
         hold(self.cache, [self.digest])
         if checked(self.cache, self.file) is None:
             raise CacheError(
@@ -86,7 +95,7 @@ class MappedFile:
                 "Load the dataset again to rebuild it."
             )
         data = map_file(self.path)
-        self._mapped = mapped = data, pa.ipc.read_schema(data)
+        self._mapped = mapped = _Mapping(data, pa.ipc.read_schema(data), {})
         when_crowded(self, MappedFile._unmap)
         return mapped
 

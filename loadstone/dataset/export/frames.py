@@ -15,6 +15,7 @@ from loadstone.dataset.views.view import View
 from loadstone.errors import DataError
 from loadstone.extras import require
 from loadstone.features import Features, feature_of
+from loadstone.features.buffers import numbers_of
 from loadstone.features.types import decoder_of
 from loadstone.threads import ordered_map
 
@@ -72,27 +73,29 @@ def to_dict(table: pa.Table) -> dict[str, list[Any]]:
 @_collector_paused()
 def to_pandas(table: pa.Table) -> Any:
     pandas = require("pandas")
-    exact = {name: _exact_series(table[name], pandas) for name in table.column_names}
-    plain = table.select([name for name, series in exact.items() if series is None])
+    columns = zip(table.column_names, table.columns, strict=True)
+    exact = {name: values for name, column in columns if (values := _exact(column, pandas)) is not None}
+    plain = table.select([name for name in table.column_names if name not in exact]) if exact else table
     frame = plain.to_pandas(integer_object_nulls=True, split_blocks=False)
-    for at, (name, series) in enumerate(exact.items()):
-        if series is not None:
-            frame.insert(at, name, series)
-    return frame
+    return pandas.concat([frame, pandas.DataFrame(exact, copy=False)], axis=1)[table.column_names] if exact else frame
 
 
-def _exact_series(column: pa.ChunkedArray, pandas: Any) -> Any:
+def to_pandas_column(column: pa.ChunkedArray, pandas: Any) -> Any:
+    """One column of `to_pandas`, as a Series or as one of pandas' own arrays."""
+    values = _exact(column, pandas)
+    return column.to_pandas(integer_object_nulls=True) if values is None else values
+
+
+def _exact(column: pa.ChunkedArray, pandas: Any) -> Any:
     """The column in a type that keeps its values, where Arrow's usual choice would not. Otherwise None."""
-    kind, feature = column.type, feature_of(column.type)
-    if pa.types.is_integer(kind) and column.null_count:
-        return column.to_pandas(
-            types_mapper=lambda _: getattr(pandas, f"{kind}Dtype".replace("u", "U").replace("i", "I"))()
-        )
-    if decoder_of(feature):
+    if pa.types.is_integer(column.type):
+        if not column.null_count:
+            return None
+        array = column.combine_chunks()
+        return pandas.arrays.IntegerArray(numbers_of(array).copy(), numbers_of(array.is_null()))
+    if decoder_of(feature := feature_of(column.type)):
         return pandas.Series(to_values(column, feature), dtype=object)
-    if _is_blurred(column):
-        return pandas.Series(pandas.arrays.ArrowExtensionArray(column))
-    return None
+    return pandas.arrays.ArrowExtensionArray(column) if _is_blurred(column) else None
 
 
 def _is_blurred(column: pa.ChunkedArray, nested: bool = False) -> bool:

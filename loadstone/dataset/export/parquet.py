@@ -16,6 +16,9 @@ from loadstone.errors import UsageError
 
 MAGIC = b"PAR1"
 ROW_GROUP_BYTES = 16 << 20
+# Each column of a row group has a cost of its own, so a wide table has larger groups.
+COLUMN_BYTES = 32 << 10
+WIDE_ROW_GROUP_BYTES = 64 << 20
 SAMPLE_VALUES = 2048
 SHORT_BYTES = 64
 # These write offsets outside the footer, or hide the footer.
@@ -50,6 +53,7 @@ class Parquet(Exporter):
     def rows_per_piece(self, view: View) -> int:
         # A small dataset is halved, to keep two threads busy.
         size = min(ROW_GROUP_BYTES, max(1 << 20, view.row_bytes * len(view) / 2))
+        size = max(size, min(COLUMN_BYTES * len(view.features), WIDE_ROW_GROUP_BYTES))
         return self._rows or int(size / (view.row_bytes or 1)) + 2
 
     def _file(self, table: pa.Table, options: dict[str, Any]) -> pa.Buffer:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from loadstone.dataset.export.frames import to_pandas, to_polars
+from loadstone.dataset.export.frames import to_pandas_column, to_polars
 from loadstone.dataset.formats.base import BatchReader, Formatter
 from loadstone.dataset.views.many_rows import CONVERT_ROWS, to_values
 from loadstone.dataset.views.single_rows import Reader
@@ -90,7 +91,7 @@ class PandasFormatter(ArrowFormatter):
         self._places = list(np.arange(len(features))[:, None])
         self._text = pandas.Series([""]).dtype
         self._from_blocks = None
-        if int(pandas.__version__.partition(".")[0]) >= 3 and len(features) <= _MOST_BLOCKS:
+        if int(pandas.__version__.partition(".")[0]) >= 3:
             self._from_blocks = require("pandas.api.internals").create_dataframe_from_blocks
 
     def batch(self, table: pa.Table) -> Any:
@@ -113,7 +114,8 @@ class PandasFormatter(ArrowFormatter):
             return pandas.DataFrame(dict(zip(self.features, columns, strict=True)), index)
         # pandas keeps NumPy's arrays and its own times in two dimensions, and other arrays in one.
         blocks = [array[None] if isinstance(array, np.ndarray) or _is_time(array) else array for array in arrays]
-        return self._from_blocks(list(zip(blocks, self._places, strict=True)), index, self._names.view())
+        placed = list(zip(blocks, self._places, strict=True))
+        return self._from_blocks(_stacked(placed) if len(placed) > _MOST_BLOCKS else placed, index, self._names.view())
 
     def _arrays(self, table: pa.Table) -> list[Any]:
         return list(map(self._array, table.column_names, table.columns))
@@ -127,12 +129,22 @@ class PandasFormatter(ArrowFormatter):
             return np.require(column.to_numpy(), requirements="W")
         if pa.types.is_floating(column.type) and np.isnan(floats := column.to_numpy()).sum() == column.null_count:
             return np.require(floats, requirements="W")
-        series = to_pandas(pa.table([column], [name]))[name]
+        series = to_pandas_column(column, self._pandas)
+        if not isinstance(series, self._pandas.Series):
+            return series
         return (
             series.to_numpy(copy=True)
             if series.dtype.kind not in "mM" and isinstance(series.dtype, np.dtype)
             else series.array
         )
+
+
+def _stacked(blocks: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+    """Blocks and their places, with NumPy's arrays of each dtype in one."""
+    alike = defaultdict(list)
+    for at, (block, places) in enumerate(blocks):
+        alike[str(block.dtype) if isinstance(block, np.ndarray) else at].append((block, places))
+    return [tuple(map(np.concatenate, zip(*each, strict=True))) if each[1:] else each[0] for each in alike.values()]
 
 
 def _is_time(array: Any) -> bool:

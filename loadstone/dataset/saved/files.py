@@ -73,7 +73,7 @@ class _OutsideFile:
     def _unmap(self) -> None:
         with suppress(OSError):
             if "_data" in vars(self) and os.path.samestat(os.stat(self._path), self._status):
-                for name in ("_data", "_batches"):
+                for name in ("_data", "_batches", "_opened"):
                     vars(self).pop(name, None)
 
     @cached_property
@@ -114,7 +114,15 @@ class _OutsideFile:
 
     def batch(self, index: int) -> pa.RecordBatch:
         _ = self.path  # Reading the mapping of a file that was cut since would end the process.
-        return conformed(self._read(index), self.features, self._schema)
+        opened = self._opened
+        if index not in opened:
+            opened[index] = self._read(index)
+        return conformed(opened[index], self.features, self._schema)
+
+    @cached_property
+    def _opened(self) -> dict[int, pa.RecordBatch]:
+        """Opening a batch takes time for each of its columns, and each column may be asked for by itself."""
+        return {}
 
     def _in_memory(self) -> tuple[Any, ...]:
         return InMemory, (list(map(self.batch, range(len(self.batch_rows)))),)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -27,6 +27,10 @@ GATHER_BYTES = 64 << 20
 _PACKED_ROWS = 2048
 # Taking from a block costs as much as slicing this many rows from it, one by one.
 _SLICED_PER_BLOCK = 8
+# More than a few blocks this small take longer to pass over than to copy.
+FEW_BLOCKS = 16
+SMALL_BLOCK_ROWS = 256
+_SMALL_BLOCK_BYTES = 64 << 10
 
 
 class Segment(Protocol):
@@ -129,6 +133,27 @@ class Table:
         for at, start, stop in self._runs(rows):
             block = self.blocks[at]
             blocks.append(block._replace(start=block.start + start, stop=block.start + stop))
+        return Table(self.schema, blocks)
+
+    def compacted(self) -> Table:
+        """The same rows, with each long run of small blocks in memory joined."""
+
+        def is_small(at: int) -> bool:
+            segment, _, _, start, stop = self.blocks[at]
+            in_memory = isinstance(segment, InMemory)
+            return in_memory and stop - start < SMALL_BLOCK_ROWS and self.batch(at).nbytes < _SMALL_BLOCK_BYTES
+
+        if len(self.blocks) <= FEW_BLOCKS:
+            return self
+        blocks, step = [], GATHER_BYTES // _SMALL_BLOCK_BYTES
+        for small, found in groupby(range(len(self.blocks)), is_small):
+            run = list(found)
+            if small and len(run) > FEW_BLOCKS:
+                batches = list(map(self.batch, run))
+                joined = InMemory(pa.concat_batches(batches[at : at + step]) for at in range(0, len(run), step))
+                blocks += Table.of(self.schema, [joined]).blocks
+            else:
+                blocks += self.blocks[run[0] : run[-1] + 1]
         return Table(self.schema, blocks)
 
     def batch(self, at: int) -> pa.RecordBatch:

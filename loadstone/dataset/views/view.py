@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import accumulate, groupby
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import xxhash
 
-from loadstone.dataset.views.table import InMemory, Rows, Segment, Table, as_indices, pick
+from loadstone.dataset.views.table import FEW_BLOCKS, SMALL_BLOCK_ROWS, InMemory, Rows, Segment, Table, as_indices, pick
 from loadstone.features import Features, arrow_type
 from loadstone.features.buffers import without_columns
 from loadstone.store.mappings import FILES_AT_ONCE
@@ -161,15 +161,28 @@ class View:
 
 
 def _chained(groups: Sequence[Group], names: list[str]) -> Group:
-    """Some columns of several groups, end to end. Ranges are folded into the table, so they need no indices."""
+    """Some columns of several groups, end to end.
+
+    Ranges are folded into the table, so they need no indices. But each block adds to the cost of reading, so a table
+    that several groups select from is there once, and many short ranges of one count as selections too.
+    """
+    uses = Counter(id(table) for table, _ in groups)
     tables: list[Table] = []
-    selections: list[Rows] = []
+    selections: list[tuple[Rows, int]] = []
+    starts: dict[int, int] = {}
+    length = 0
     for table, rows in groups:
-        table = table.project(names)
-        tables.append(table.slice(rows) if isinstance(rows, range) else table)
-        selections.append(range(len(rows)) if isinstance(rows, range) else rows)
-    whole = Table(tables[0].schema, (block for table in tables for block in table.blocks))
-    if all(isinstance(rows, range) for rows in selections):
+        if isinstance(rows, range) and (len(rows) >= SMALL_BLOCK_ROWS or uses[id(table)] <= FEW_BLOCKS):
+            tables.append(table.project(names).slice(rows))
+            selections.append((range(len(rows)), length))
+            length += len(rows)
+            continue
+        if id(table) not in starts:
+            tables.append(table.project(names))
+            starts[id(table)] = length
+            length += len(table)
+        selections.append((rows, starts[id(table)]))
+    whole = Table(tables[0].schema, (block for table in tables for block in table.blocks)).compacted()
+    if not starts:
         return Group(whole, range(len(whole)))
-    starts = accumulate(map(len, tables), initial=0)
-    return Group(whole, np.concatenate([as_indices(rows) + at for rows, at in zip(selections, starts, strict=False)]))
+    return Group(whole, np.concatenate([as_indices(rows) + start for rows, start in selections]))
