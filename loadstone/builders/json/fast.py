@@ -22,6 +22,8 @@ from loadstone.features.infer import EXACT_IN_FLOAT, MAX_FIELDS
 SAMPLE_BYTES = 16 << 10
 # Arrow is a third faster when its own blocks fit in the processor's cache.
 ARROW_BLOCK_BYTES = 256 << 10
+# But each field of each block has a cost of its own, so for more fields than this they grow.
+BLOCK_FIELDS = 64
 # Every object has room for every key, so sparse objects could fill the memory.
 MAX_CELLS = 8 << 20
 _DIGITS_AS_ZERO = bytes(48 if byte in b"0123456789" else byte if byte == 46 else 32 for byte in range(256))
@@ -54,7 +56,7 @@ class Parser:
             cells = parser.width * len(text) > 16 * MAX_CELLS and parser.width * text.count(b"{")
             if not parser.exact or cells > MAX_CELLS:
                 return None
-            table = _read(text, parser.schema)
+            table = _read(text, parser.schema, ARROW_BLOCK_BYTES * (1 + parser.width // BLOCK_FIELDS))
         except pa.ArrowException:
             return None
         if piece.commas is not None and table.num_rows != len(piece.commas) + 1:
@@ -62,13 +64,13 @@ class Parser:
         return None if parser.has_floats and _may_have_rounded(table, text) else table
 
 
-def _read(text: bytearray, schema: pa.Schema) -> pa.Table:
+def _read(text: bytearray, schema: pa.Schema, block_bytes: int) -> pa.Table:
     options = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
     # Arrow ends its blocks at line ends, which is only right for one record a line, each shorter than a block.
-    line_end = text.find(b"\n", 0, ARROW_BLOCK_BYTES // 4)
-    if len(text) > ARROW_BLOCK_BYTES and text[: max(line_end, 0)].rstrip().endswith(b"}"):
+    line_end = text.find(b"\n", 0, block_bytes // 4)
+    if len(text) > block_bytes and text[: max(line_end, 0)].rstrip().endswith(b"}"):
         try:
-            return _read_in_blocks(text, ARROW_BLOCK_BYTES, options).combine_chunks()
+            return _read_in_blocks(text, block_bytes, options).combine_chunks()
         except pa.ArrowInvalid as error:
             if "straddl" not in str(error) and "truncated" not in str(error):
                 raise
