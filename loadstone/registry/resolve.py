@@ -40,18 +40,13 @@ def config_names(path: str, cache: Cache, trusted: bool = False) -> list[str]:
     return [name for config in open_spec(path, cache, trusted).configs for name in config.names()]
 
 
-def describe(
-    path: str, config: str | None = None, params: Mapping[str, Any] = {}, *, cache: Cache, trusted: bool = False
-) -> DatasetInfo:
-    """What a spec and its lock say. It needs no manual file, and takes the first choices where none is made."""
-    request = described(path, config, params, cache=cache, trusted=trusted)
-    return request.describe(Lock.read(request.spec.lock_path))
-
-
 def described(
     path: str, config: str | None, params: Mapping[str, Any], *, cache: Cache, trusted: bool = False
 ) -> "Request":
-    """The config that `describe` tells of. Files that only their publisher can name may be left unlisted."""
+    """A config to tell of, with the first choices where none is made. It needs no manual file.
+
+    Files that only their publisher can name may be left unlisted.
+    """
     spec = open_spec(path, cache, trusted)
     if config is None and not params:
         usual = next((each for each in spec.configs if each.key == spec.default), spec.configs[0])

@@ -12,9 +12,9 @@ from loadstone.authoring.lock import lock_spec
 from loadstone.cli import main
 from loadstone.errors import ChecksumError, DataError, DownloadError, NotFoundError, UsageError
 from loadstone.fetch import remote
-from loadstone.registry.resolve import describe
 from loadstone.store.cache import Cache
 from tests.support.server import Fault, Server
+from tests.support.specs import describe
 from tests.support.wikimedia import HOST, classic, export, page, publish
 
 EXPORTS = "other/mediawiki_content_current"

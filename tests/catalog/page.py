@@ -9,9 +9,10 @@ import yaml
 from loadstone.cli.output import byte_size
 from loadstone.errors import some
 from loadstone.registry.lock import Lock
-from loadstone.registry.resolve import config_names, describe
+from loadstone.registry.resolve import config_names
 from loadstone.store.cache import Cache
 from tests.catalog.contract import SPECS, Layout, Real, checks, spec_names
+from tests.support.specs import describe
 
 PATH = Path(__file__).parents[2] / "docs" / "catalog.md"
 

@@ -13,9 +13,8 @@ from loadstone.errors import LimitError, LoadstoneError
 from loadstone.registry.find import BUILT_IN
 from loadstone.registry.parse import SCHEMA_PATH, parse_spec
 from loadstone.registry.problems import InvalidSpecError
-from loadstone.registry.resolve import describe
 from loadstone.store.cache import Cache
-from tests.support.specs import HEAD, write_spec
+from tests.support.specs import HEAD, describe, write_spec
 
 FILES = "files: {train: 'https://example.org/a'}\n"
 GOOD = f"builder: csv\n{FILES}"
