@@ -1,3 +1,5 @@
+import shutil
+import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -116,7 +118,8 @@ def _echo_removal(removal: "Removal", dry_run: bool, show_all: bool, as_json: bo
     for item, reason in removal.kept:
         reasons.setdefault(reason, []).append(item)
     for reason, items in list(reasons.items())[: None if show_all else _SHOWN]:
-        echo(f"Kept {counted(len(items), 'item')} ({_own_size(items)}): {reason}.")
+        advice = " To shorten that, give --grace, such as --grace 0s." * ("grace" in reason)
+        echo(f"Kept {counted(len(items), 'item')} ({_own_size(items)}): {reason}.{advice}")
     freed = f"{'Would free' if dry_run else 'Freed'} {byte_size(removal.freed)}"
     echo(f"{freed}, leaving {byte_size(removal.size)}.")
 
@@ -138,12 +141,23 @@ def _echo_items(items: Sequence["Item"], show_all: bool, summed: bool) -> None:
         for item in listed[: None if show_all else _SHOWN]
     ]
     if rows:
-        echo_table([["ID", "KIND", "NAME", "ROWS", "SIZE", "LAST USED", "ORIGIN"], *rows])
+        echo_table(_fitted([["ID", "KIND", "NAME", "ROWS", "SIZE", "LAST USED", "ORIGIN"], *rows]))
     if rest := listed[len(rows) :]:
         echo(f"{counted(len(rest), 'more item')} ({_own_size(rest)}), which --all shows")
     for kind in kinds:
         if alike := [item for item in items if item.kind == kind]:
             echo(f"{counted(len(alike), kind)} ({_own_size(alike)})")
+
+
+def _fitted(rows: list[list[str]]) -> list[list[str]]:
+    """On a terminal, the last column keeps as much of its end as fits, or goes. A pipe gets all."""
+    if not sys.stdout.isatty():
+        return rows
+    *columns, _ = zip(*rows, strict=True)
+    room = shutil.get_terminal_size().columns - sum(max(map(len, column)) + 2 for column in columns)
+    if room < 12:
+        return [row[:-1] for row in rows]
+    return [[*row, last if len(last) <= room else f"...{last[3 - room :]}"] for *row, last in rows]
 
 
 def _own_size(items: Iterable["Item"]) -> str:

@@ -1,5 +1,6 @@
 import os
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -48,6 +49,8 @@ def command(
         raise click.UsageError("The format saved is a folder, so it cannot go to standard output.")
     one_file = format != "saved" and "{split}" not in output
     splits = _load(request, split, one_file, num_proc)
+    for name, dataset in splits.items():
+        _refuse_source(output.replace("{split}", name), dataset.info.download_checksums)
     if columns:
         splits = {name: dataset.select_columns(columns) for name, dataset in splits.items()}
     together = format == "saved" and split is None and "{split}" not in output
@@ -61,6 +64,11 @@ def command(
             getattr(dataset, verb)(file, num_proc=num_proc, **options)
         if output != "-":
             echo(f"Wrote {counted(len(dataset), 'row')} of {name} to {redact(target)}")
+
+
+def _refuse_source(target: str, sources: Iterable[str]) -> None:
+    if os.path.isfile(target) and any(os.path.isfile(file) and os.path.samefile(file, target) for file in sources):
+        raise click.UsageError(f"{target} is one of the files that the rows come from. Choose another output.")
 
 
 def _format_of(output: str) -> str:

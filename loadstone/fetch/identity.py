@@ -47,9 +47,9 @@ def new_hasher(algorithm: str) -> Hasher:
     return hashlib.new(algorithm, usedforsecurity=False)
 
 
-def check_digest(name: str, expected: Identity, found: Identity) -> None:
+def check_digest(name: str, expected: Identity, found: Identity, advice: str = "") -> None:
     if found.digest != expected.digest.lower():
-        raise ChecksumError(f"{name}: expected {describe(expected)}, but found {describe(found)}.")
+        raise ChecksumError(f"{name}: expected {describe(expected)}, but found {describe(found)}. {advice}".rstrip())
 
 
 def describe(identity: Identity) -> str:

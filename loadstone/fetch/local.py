@@ -69,7 +69,8 @@ def examine(cache: Cache, resources: Sequence[Resource]) -> list[Seen]:
             refresh(list(stamps))
     for resource in resources:
         if resource.digest:
-            check_digest(resource.location, Identity(resource.digest, resource.size), seen[resource].identity)
+            advice = "Restore the file or, if the change is meant, raise the spec's version and run `loadstone lock`."
+            check_digest(resource.location, Identity(resource.digest, resource.size), seen[resource].identity, advice)
     return [seen[resource] for resource in resources]
 
 

@@ -88,7 +88,9 @@ class Metric(ABC):
     def _check_options(self, options: Iterable[str]) -> None:
         for option in options:
             if option not in self._options:
-                raise UsageError(f"{self.name} has no option {option!r}. {suggest(option, self._options)}")
+                is_input = option in ("labels", "targets", "y_true", "preds", "y_pred")
+                hint = "Give predictions= and references=." if is_input else suggest(option, self._options)
+                raise UsageError(f"{self.name} has no option {option!r}. {hint}")
 
     def __repr__(self) -> str:
         return f"<metric {self.name}>"

@@ -10,6 +10,7 @@ from typing import Any
 
 from loadstone.errors import LoadstoneError, UsageError, WorkerError
 from loadstone.extras import require
+from loadstone.logging import get_logger
 from loadstone.store.cache import Cache
 from loadstone.store.permissions import make_folder
 from loadstone.tasks.dispatch import Pool
@@ -37,9 +38,11 @@ def connect(address: str) -> Any:
     """A Dask client of the scheduler at `address`."""
     if not address.strip():  # Dask would start a cluster of its own.
         raise UsageError("The scheduler's address is empty. Give one such as tcp://HOST:8786.")
-    client = require("distributed", "dask").Client
+    distributed = require("distributed", "dask")
     try:
-        return client(address, set_as_default=False)
+        # A client that fails on a malformed address hangs when Python exits.
+        distributed.comm.resolve_address(address)
+        return distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise WorkerError(
             f"Cannot reach a Dask scheduler at {address}: {error}. Give the address that `dask scheduler` printed."
@@ -59,7 +62,11 @@ def _is_dask(executor: Any) -> bool:
 def _complaints(executor: Any, mailbox: Mailbox) -> list[LoadstoneError | None]:
     """Only Dask can address each worker. Those that the probes miss, or that join later, check before each task."""
     if _is_dask(executor):
+        if executor.status == "closed":
+            raise UsageError("The Dask client is closed. Make a new one.")
         replies = executor.run(mailbox.complaint, on_error="return").values()
+        if not replies:
+            get_logger().warning("The Dask cluster has no workers yet. Waiting for one to join.")
         for reply in replies:
             if isinstance(reply, ImportError):
                 raise WorkerError(f"A worker lacks a package: {reply}. Give it the driver's environment.") from reply

@@ -206,3 +206,11 @@ def test_a_newcomers_slip_gets_the_next_step(arguments, advice):
     Path("mine.csv").write_text("a\n1\n")
     run("new", "mine", "mine.csv")
     assert advice in CliRunner().invoke(main, arguments, prog_name="loadstone").stderr
+
+
+def test_a_locked_file_that_changed_gets_the_next_step():
+    Path("mine.csv").write_text("a\n1\n")
+    run("new", "mine", "mine.csv")
+    run("lock", "mine.yaml")
+    Path("mine.csv").write_text("a\n1\n2\n")
+    assert "raise the spec's version and run `loadstone lock`" in run("show", "mine.yaml", code=1).stderr

@@ -34,3 +34,11 @@ def test_standard_output():
 def test_what_is_ambiguous(tmp_path, name, message):
     result = export("-o", tmp_path / name)
     assert (result.exit_code, message in result.output, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_a_source_file_is_not_written_over(tmp_path):
+    (source := tmp_path / "train.csv").write_text(text := "a,b\n1,2\n")
+    for output in (source, tmp_path / "{split}.csv"):
+        result = CliRunner().invoke(main, ["export", str(source), "-c", "a", "-o", str(output)])
+        assert "that the rows come from" in result.stderr
+    assert source.read_text() == text

@@ -22,7 +22,7 @@ from loadstone import load_dataset
 from loadstone.cli.prepare import command
 from loadstone.dataset.export.base import Exporter
 from loadstone.dataset.export.parquet import Parquet
-from loadstone.errors import CacheError, DataError, NotFoundError, WorkerError
+from loadstone.errors import CacheError, DataError, NotFoundError, UsageError, WorkerError
 from loadstone.fetch.transfer import CONNECTIONS_PER_HOST
 from loadstone.prepare import sections
 from loadstone.prepare.build import Preparer
@@ -313,3 +313,15 @@ def test_a_process_pool_that_breaks_keeps_the_finished_parts(words, tmp_path):
         load_dataset(words, executor=pool)
     assert load_dataset(words, split="train")["word"] == WORDS
     assert readings(tmp_path) == Counter([*WORDS, "w9"])
+
+
+def test_a_mistyped_scheduler_ends_the_command():
+    command = [sys.executable, "-m", "loadstone", "prepare", "demo", "--scheduler", "tpc://127.0.0.1:1"]
+    assert "unknown address scheme" in subprocess.run(command, capture_output=True, text=True, timeout=60).stderr
+
+
+def test_a_closed_client_is_refused(dask, words):
+    with type(dask)(dask.scheduler.address, set_as_default=False) as client:
+        pass
+    with pytest.raises(UsageError, match="client is closed"):
+        load_dataset(words, executor=client)

@@ -77,7 +77,9 @@ def new_spec(
 
 
 def _refuse_mistakes(name: str, folder: str, locations: list[str]) -> None:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name) or name.lower().endswith(SUFFIXES):
+    if name.lower().endswith(SUFFIXES):
+        raise UsageError(f"Give the dataset's name without {os.path.splitext(name)[1]}, which its file will get.")
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
         raise UsageError(f"{name!r} cannot name a dataset. Use letters, digits, '_', '-' and '.', as in news_topics.")
     if not locations:
         raise UsageError("Give the URL or path of some data.")
