@@ -81,7 +81,7 @@ def _remote(url: str, fetcher: Fetcher) -> Listing:
 
 
 def _local(path: str) -> Listing:
-    path = os.path.join(os.getcwd(), path) if ".." in path.split(os.sep) else os.path.abspath(path)
+    path = _absolute(path)
     if os.path.isdir(path):
         return Listing("folder", _entries(path, _walk(path)))
     root, name = os.path.split(path)
@@ -96,6 +96,16 @@ def _local(path: str) -> Listing:
         root = os.path.dirname(root)
     pattern = path[len(root) :].lstrip(os.sep)
     return Listing("glob", _entries(root, glob.glob(pattern, root_dir=root, recursive=True)))
+
+
+def _absolute(path: str) -> str:
+    """One spelling for a file, wherever it is named from. After a link, only the system knows where `..` leads."""
+    if ".." not in path.split(os.sep):
+        return os.path.abspath(path)
+    above, up, rest = os.path.join(os.getcwd(), path, "").rpartition(f"{os.sep}..{os.sep}")
+    if os.path.isdir(above + up):
+        return os.path.normpath(os.path.join(os.path.realpath(above + up), rest.lstrip(os.sep)))
+    return os.path.join(os.getcwd(), path)
 
 
 def _walk(folder: str) -> Iterator[str]:

@@ -135,3 +135,12 @@ def test_an_unknown_split_gets_a_call_that_works(tmp_path):
     with pytest.raises(LoadstoneError) as caught:
         load_dataset("csv", data_files={"test": tmp_path / "a.txt"}, names=["a", "b"], sep="|", split="tst")
     assert list(eval(str(caught.value).partition("For example: ")[2])) == [{"a": "x", "b": 1}]
+
+
+def test_a_file_has_one_name_from_any_folder(tmp_path, monkeypatch):
+    (tmp_path / "real" / "inner").mkdir(parents=True)
+    (file := tmp_path / "real" / "a.txt").write_text("x")
+    (tmp_path / "link").symlink_to(tmp_path / "real" / "inner")
+    monkeypatch.chdir(tmp_path / "real" / "inner")
+    for path in ("../a.txt", "../../link/../a.txt", "../*.txt", ".."):
+        assert list(load_dataset(path, split="train").info.download_checksums) == [str(file)]
