@@ -111,14 +111,16 @@ def _withdraw(path: str | None) -> None:
 
 def let_go(cache: Cache) -> None:
     """Stop holding the datasets that this process has dropped, so that a notebook can remove what it loaded."""
-    # Forked workers rely on this lease, and frozen objects cannot be found.
-    if not (multiprocessing.active_children() or gc.get_freeze_count()):
+    if not multiprocessing.active_children():  # Forked workers rely on this lease.
         leases.narrow(cache, _still_needed)
 
 
 def _still_needed(names: set[str]) -> set[str]:
     gc.collect()
-    users = [each for each in gc.get_objects() if type(each) in (ArrowFile, Fetcher)]
+    users = [each for each in gc.get_objects() if type(each) in (ArrowFile, Fetcher) or each is names]
+    # gc.freeze() hides all that is older than it. The lease's own set is as old as anything that it protects.
+    if not any(each is names for each in users):
+        return names
     hashes = {each.hash for each in users if isinstance(each, ArrowFile)}
     is_fetching = any(isinstance(each, Fetcher) for each in users)
     return {

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from loadstone.cache.holders import Holders, let_go, sweeping
 from loadstone.cache.items import LEFTOVER, MEMO, PIN, Item, Stored, chosen
 from loadstone.cache.shelves import SHELVES
-from loadstone.cache.survey import Survey, collector_paused, files_of, relative_path
+from loadstone.cache.survey import Survey, files_of, relative_path
+from loadstone.collector import collector_paused
 from loadstone.errors import UsageError
 from loadstone.store.cache import Cache
 

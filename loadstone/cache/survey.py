@@ -1,12 +1,11 @@
 """Find all that Loadstone wrote in a cache."""
 
-import gc
 import os
 import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import PurePosixPath
@@ -18,6 +17,7 @@ from loadstone.cache import entries
 from loadstone.cache.holders import Holders, let_go, unreadable
 from loadstone.cache.items import LEFTOVER, MEMO, PIN, Item, Stored, arrow_path, chosen
 from loadstone.cache.shelves import SHELVES, TEMPORARY, Role
+from loadstone.collector import collector_paused
 from loadstone.store import leases, owners
 from loadstone.store.cache import Cache
 from loadstone.store.records import body_of, hash_file
@@ -243,18 +243,6 @@ def _read_file(path: str) -> tuple[float, bytes]:
         return status.st_mtime, data
     finally:
         os.close(descriptor)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """It would search the many objects of a survey again and again, and find nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _is_foreign(record: bytes) -> bool:

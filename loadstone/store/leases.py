@@ -94,7 +94,7 @@ def narrow(cache: Cache, still_needed: Callable[[set[str]], set[str]]) -> None:
         if (lease := _leases.get(cache.root)) and lease.pid == os.getpid():
             names = still_needed(lease.names)
             if names != lease.names and not announced(cache, "prune"):
-                lease.names = names
+                lease.names &= names
                 lease.write(names)
 
 

@@ -1,4 +1,5 @@
 import ast
+import gc
 import json
 import os
 import random
@@ -125,6 +126,13 @@ def test_a_dataset_of_this_process_stays_until_it_is_dropped(spec):
     assert train["n"] == list(range(300))
     del train
     assert names(cache.rm("numbers").removed) == [TRAIN]
+
+
+def test_a_dataset_that_the_collector_cannot_see_stays(spec):
+    train = load_dataset(spec, split="train")
+    gc.freeze()
+    assert not cache.rm("numbers").removed
+    assert train["n"] == list(range(300))
 
 
 def test_a_pin_goes_only_when_it_is_named_as_one(spec, server):

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
 
+from loadstone.collector import collector_paused
 from loadstone.dataset.arguments import at_least
 from loadstone.dataset.views.many_rows import to_columns, to_rows, to_values
 from loadstone.dataset.views.view import View
@@ -48,29 +47,17 @@ def _stored(schema: Any) -> Features:
     return Features({field.name: feature_of(field.type) for field in schema})
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Millions of new lists and dicts set off the garbage collector over and over, and none of them is garbage."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def to_list(view: View) -> list[dict[str, Any]]:
     return list(to_rows(tables_of(view), _stored(view.features.type)))
 
 
-@_collector_paused()
+@collector_paused()
 def to_dict(table: pa.Table) -> dict[str, list[Any]]:
     return to_columns(table, _stored(table.schema))
 
 
-@_collector_paused()
+@collector_paused()
 def to_pandas(table: pa.Table) -> Any:
     pandas = require("pandas")
     columns = zip(table.column_names, table.columns, strict=True)

@@ -12,7 +12,7 @@ from inspect import CO_NESTED
 from itertools import pairwise
 from pathlib import PurePath
 from types import CellType, CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 from xxhash import xxh3_128_digest
 
@@ -127,7 +127,7 @@ def _used(
         if use.scope == "closure":
             yield _follow(cells[use.name], use, outside)
         elif use.scope == "global":
-            builtins = function.__builtins__
+            builtins = cast(Any, function).__builtins__
             yield _follow(namespace.get(use.name, builtins.get(use.name, _ABSENT)), use, outside)
         else:
             module = resolve_name(use.name, namespace.get("__package__"))
