@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from binascii import hexlify
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -55,7 +56,7 @@ def to_value(array: pa.Array, feature: Value, spelling: Spelling) -> pa.Array:
 
 def _off_the_calendar(ticks: pa.Array, kind: pa.DataType) -> pa.Array:
     """Arrow takes any count since 1970, but Python has no date for one of milliseconds that is read as seconds."""
-    unit = getattr(kind, "unit", "D" if pa.types.is_date32(kind) else "ms")
+    unit: Any = getattr(kind, "unit", "D" if pa.types.is_date32(kind) else "ms")
     days = pc.divide(ticks.cast(pa.float64(), safe=False), np.timedelta64(1, "D") / np.timedelta64(1, unit))
     first, end = np.array(["0001-01-01", "10000-01-01"], "datetime64[D]").astype(float)
     return pc.or_(pc.less(days, first), pc.greater_equal(days, end))
