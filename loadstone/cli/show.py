@@ -40,9 +40,10 @@ def command(request: dict[str, Any], split: str | None, count: int, as_json: boo
     if as_json:
         echo_json(rows)
         return
+    features = dataset.features  # Each use makes a copy.
     for index, row in enumerate(rows):
         echo(*[""] * (index > 0), f"{split} row {index}")
-        echo_table(([name, _shown(value, dataset.features[name])] for name, value in row.items()), "  ")
+        echo_table(([name, _shown(value, features[name])] for name, value in row.items()), "  ")
     if not rows:
         echo(f"{split} has no rows.")
 

@@ -19,7 +19,7 @@ TEXT = pa.large_string()
 _JSON_ESCAPES = {char: json.dumps(char)[1:-1] for char in ("\\", '"', *map(chr, range(32)))}
 
 
-@lru_cache(1024)
+@lru_cache(1 << 14)  # Enough for the keys of a wide table.
 def literal(text: str) -> pa.Scalar:
     return as_texts([text]).cast(TEXT)[0]  # `pa.scalar` would import pandas.
 

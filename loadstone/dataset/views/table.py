@@ -125,8 +125,10 @@ class Table:
             return self
         places = [self.schema.get_field_index(name) for name in names]
         schema = pa.schema(self.schema.field(at).with_name(name) for at, name in zip(places, new_names, strict=True))
-        kept = {old: tuple(old[at] for at in places) for old in {block.columns for block in self.blocks}}
-        return Table(schema, (Block(b.segment, b.batch, kept[b.columns], b.start, b.stop) for b in self.blocks))
+        # By identity, since hashing would take time for each column that is not kept.
+        distinct = {id(block.columns): block.columns for block in self.blocks}
+        kept = {key: tuple(old[at] for at in places) for key, old in distinct.items()}
+        return Table(schema, (Block(b.segment, b.batch, kept[id(b.columns)], b.start, b.stop) for b in self.blocks))
 
     def slice(self, rows: range) -> Table:
         blocks = []

@@ -22,6 +22,8 @@ READ_BYTES = 4 << 20
 MAX_READ_BYTES = 64 << 20
 # A gather pays for each block that it touches, so it should take a good many rows from each.
 ROWS_PER_BLOCK = 256
+# A read also pays for each column, so it grows with every so many.
+COLUMNS_PER_READ = 256
 
 
 class Group(NamedTuple):
@@ -121,7 +123,8 @@ class View:
         """How many rows to read at once: enough to be quick, and few enough to be light."""
         scattered = [len(table.blocks) for table, rows in self.groups if not isinstance(rows, range)]
         row_bytes = self.row_bytes + 8
-        wanted = max(READ_BYTES / row_bytes, ROWS_PER_BLOCK * max(scattered, default=0))
+        size = READ_BYTES * (1 + len(self.features) // COLUMNS_PER_READ)
+        wanted = max(size / row_bytes, ROWS_PER_BLOCK * max(scattered, default=0))
         # Rows in order keep their files mapped.
         in_order = [table for table, rows in self.groups if isinstance(rows, range) and table.has_many_files]
         mappable = [FILES_AT_ONCE * len(table) / len(table.blocks) for table in in_order]
