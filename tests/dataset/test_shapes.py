@@ -82,3 +82,15 @@ def test_a_wide_table_is_saved_as_parquet_in_few_row_groups(tmp_path):
     Dataset(table).to_parquet(tmp_path / "wide.parquet")
     assert pq.read_table(tmp_path / "wide.parquet").equals(table)
     assert pq.read_metadata(tmp_path / "wide.parquet").num_row_groups == 1
+
+
+@pytest.mark.parametrize(
+    ("dtype", "low", "span"),
+    [("int8", -128, 255), ("int64", -(2**63), 9), ("uint64", 2**64 - 300, 299), ("int32", -40000, 65535)],
+)
+@pytest.mark.parametrize("reverse", [False, True])
+def test_labels_sort_stably_at_the_ends_of_their_types(dtype, low, span, reverse):
+    chance = random.Random(0)
+    keys = [low + chance.choice([0, span, chance.randint(0, span)]) for _ in range(500)]
+    dataset = Dataset(pa.table({"key": pa.chunked_array([keys[:99], keys[99:]], dtype), "id": range(500)}))
+    assert dataset.sort("key", reverse)["id"] == sorted(range(500), key=keys.__getitem__, reverse=reverse)

@@ -139,7 +139,7 @@ class PandasFormatter(ArrowFormatter):
         )
 
 
-def _stacked(blocks: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+def _stacked(blocks: list[tuple[Any, Any]]) -> list[Any]:
     """Blocks and their places, with NumPy's arrays of each dtype in one."""
     alike = defaultdict(list)
     for at, (block, places) in enumerate(blocks):

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from loadstone.dataset.views.table import Indices
 from loadstone.errors import UsageError
-from loadstone.features.buffers import as_arrow
+from loadstone.features.buffers import as_arrow, numbers_of
 from loadstone.features.dtypes import is_bytes, is_text
 
 Words: TypeAlias = np.ndarray[Any, np.dtype[np.uint64]]
@@ -34,12 +34,27 @@ def sort_order(table: pa.Table, reverse: bool | Sequence[bool] = False, null_pla
     for field in table.schema:
         if pa.types.is_nested(field.type) or isinstance(field.type, pa.BaseExtensionType):
             raise UsageError(f"The values of {field.name!r} have no order. Map them to a plain column, and use that.")
+    if table.num_columns == 1 and (labels := _labels(table.column(0))) is not None:
+        return np.argsort(~labels if reverses[0] else labels, kind="stable")
     ties = _Ties(table.num_rows)
     for column, down in zip(table.columns, reverses, strict=True):
         if len(ties.places) < FEW_ROWS or not ties.split_by(column, down, placement):
             ties.settle(table, [("descending" if down else "ascending", placement) for down in reverses])
             break
     return ties.order
+
+
+def _labels(column: pa.ChunkedArray) -> np.ndarray[Any, Any] | None:
+    """Integers of a narrow range, moved into a type so small that NumPy sorts it by counting."""
+    if not pa.types.is_integer(column.type) or column.null_count or not len(column):
+        return None
+    low, high = pc.min_max(column).as_py().values()
+    if high - low >= 1 << 16:
+        return None
+    small = np.min_scalar_type(high - low)
+    labels = np.concatenate([numbers_of(chunk).astype(small) for chunk in column.chunks])
+    labels -= np.array(low).astype(small)  # Both wrap around alike.
+    return labels
 
 
 def run_starts(table: pa.Table) -> Indices:
