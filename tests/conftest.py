@@ -26,6 +26,11 @@ os.environ.update(
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Archives hold the time, so their bytes would give a test another name in each worker."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_collection_finish():
     """By now torch and others are imported, whose objects would take a second of each garbage collection."""
     gc.freeze()
