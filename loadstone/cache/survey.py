@@ -249,7 +249,7 @@ def _is_foreign(record: bytes) -> bool:
     """Whether this is some other program's JSON, and not what damage has left of a record."""
     try:
         msgspec.json.decode(record)
-    except ValueError:
+    except (msgspec.DecodeError, UnicodeError):
         return False
     return not record.startswith(b'{"format": ')
 
