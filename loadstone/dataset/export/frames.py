@@ -52,7 +52,6 @@ def to_list(view: View) -> list[dict[str, Any]]:
     return list(to_rows(tables_of(view), _stored(view.features.type)))
 
 
-@collector_paused()
 def to_dict(table: pa.Table) -> dict[str, list[Any]]:
     return to_columns(table, _stored(table.schema))
 

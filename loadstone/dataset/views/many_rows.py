@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from loadstone.collector import collector_paused
 from loadstone.dataset.views.tokens import to_pylist
 from loadstone.features import Feature
 from loadstone.features.types import Decoder, decoder_of
@@ -29,6 +30,7 @@ def lazy_values(column: pa.ChunkedArray, feature: Feature) -> Iterable[Any]:
     return _decoded(to_pylist(column), decoder_of(feature))
 
 
+@collector_paused()
 def to_columns(table: pa.Table, features: Mapping[str, Feature]) -> dict[str, list[Any]]:
     columns = zip(table.column_names, table.columns, strict=True)
     return {name: to_values(column, features[name]) for name, column in columns}
