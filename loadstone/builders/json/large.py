@@ -155,11 +155,12 @@ def _concatenated(parts: list[pa.Array]) -> pa.Array:
     kind = parts[0].type
     if kind not in (pa.int64(), pa.float64()) or any(part.null_count for part in parts):
         return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
-    data = bytearray()
-    while parts:
-        data += memoryview(parts.pop(0).to_numpy())
+    data = np.empty(end := sum(map(len, parts)), "int64" if kind == pa.int64() else "float64")
+    while parts:  # From the last, since a heap shrinks only at its top.
+        start = end - len(parts[-1])
+        data[start:end], end = parts.pop().to_numpy(), start
         pa.default_memory_pool().release_unused()
-    return pa.Array.from_buffers(kind, len(data) // 8, [None, pa.py_buffer(data)])
+    return pa.Array.from_buffers(kind, len(data), [None, pa.py_buffer(data)])
 
 
 def _spelt(value: Any) -> bytes:
