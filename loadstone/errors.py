@@ -85,5 +85,12 @@ def some(items: Iterable[object], limit: int = 8) -> str:
 
 def brief(value: object, limit: int = 80) -> str:
     """A value's repr, cut to fit in a message."""
-    text = repr(value)
+    return shortened(repr(value), limit)
+
+
+def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 3]}..."
+
+
+def counted(count: int | None, noun: str) -> str:
+    return f"unknown {noun}s" if count is None else f"{count:,} {noun}{'s' * (count != 1)}"

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from loadstone.cli.arguments import cache_option, json_option
-from loadstone.cli.output import byte_size, counted, echo, echo_json, echo_table
+from loadstone.cli.output import byte_size, echo, echo_json, echo_table
+from loadstone.errors import counted
 
 if TYPE_CHECKING:
     from loadstone.cache import Item, Removal

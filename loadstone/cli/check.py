@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from loadstone.cli.arguments import cache_option, data_dir_option, json_option, param_option
-from loadstone.cli.output import counted, echo, echo_json
+from loadstone.cli.output import echo, echo_json
+from loadstone.errors import counted
 
 if TYPE_CHECKING:
     from loadstone.authoring.check import Report

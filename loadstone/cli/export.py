@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from loadstone.cli.arguments import dataset_arguments
-from loadstone.cli.output import counted, echo
+from loadstone.cli.output import echo
+from loadstone.errors import counted
 from loadstone.plan import redact
 
 FORMATS = ("parquet", "jsonl", "json", "csv", "tsv", "xlsx", "saved")

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from loadstone.cli.arguments import cache_option, json_option, param_option, trust_option
-from loadstone.cli.output import byte_size, counted, echo, echo_json, echo_table, shortened
+from loadstone.cli.output import byte_size, echo, echo_json, echo_table
+from loadstone.errors import counted, shortened
 from loadstone.plan import Resource, redact
 
 if TYPE_CHECKING:

@@ -3,7 +3,8 @@ import shutil
 import click
 
 from loadstone.cli.arguments import json_option
-from loadstone.cli.output import echo_json, echo_table, shortened
+from loadstone.cli.output import echo_json, echo_table
+from loadstone.errors import shortened
 
 
 @click.command("list")

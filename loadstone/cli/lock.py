@@ -1,7 +1,8 @@
 import click
 
 from loadstone.cli.arguments import cache_option, data_dir_option, json_option, param_option
-from loadstone.cli.output import counted, echo, echo_json
+from loadstone.cli.output import echo, echo_json
+from loadstone.errors import counted
 
 
 @click.command("lock")

@@ -3,7 +3,8 @@ from typing import Any
 import click
 
 from loadstone.cli.arguments import cache_option, json_option, param_option, trust_option
-from loadstone.cli.output import counted, echo, echo_json
+from loadstone.cli.output import echo, echo_json
+from loadstone.errors import counted
 
 
 @click.command("mirror")

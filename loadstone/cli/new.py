@@ -1,8 +1,8 @@
 import click
 
 from loadstone.cli.arguments import by_split, cache_option, option_value, param_option
-from loadstone.cli.output import counted, echo
-from loadstone.errors import some
+from loadstone.cli.output import echo
+from loadstone.errors import counted, some
 
 
 @click.command("new")

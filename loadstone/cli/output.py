@@ -59,14 +59,6 @@ def as_json(value: Any) -> Any:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
-def shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 3]}..."
-
-
-def counted(count: int | None, noun: str) -> str:
-    return f"unknown {noun}s" if count is None else f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def byte_size(size: float | None) -> str:
     if size is None:
         return "unknown size"

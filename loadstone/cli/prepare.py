@@ -4,7 +4,8 @@ from typing import Any
 import click
 
 from loadstone.cli.arguments import dataset_arguments, json_option
-from loadstone.cli.output import counted, echo_json, echo_table
+from loadstone.cli.output import echo_json, echo_table
+from loadstone.errors import counted
 
 
 @click.command("prepare")

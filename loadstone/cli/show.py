@@ -5,8 +5,8 @@ import click
 
 from loadstone.cli.arguments import dataset_arguments, json_option
 from loadstone.cli.output import as_json as json_value
-from loadstone.cli.output import echo, echo_json, echo_table, shortened
-from loadstone.errors import UsageError
+from loadstone.cli.output import echo, echo_json, echo_table
+from loadstone.errors import UsageError, shortened
 from loadstone.plan import Plan
 
 VALUE_WIDTH = 500

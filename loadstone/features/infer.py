@@ -37,7 +37,7 @@ def observe(table: pa.Table, known: Mapping[str, Feature] | None = None) -> Feat
     features = {name: known[name] if name in known else _own(column.type) for name, column in columns.items()}
     # One look at all the integers mostly spares a wide table a look at each column.
     integers = [chunk for name, feature in features.items() if feature is _INTEGER for chunk in columns[name].chunks]
-    narrow = None if _is_wide(pa.chunked_array(integers, pa.int64())) else _INTEGER
+    narrow = None if integers and _is_wide(pa.chunked_array(integers, pa.int64())) else _INTEGER
     return Features((name, own if own is narrow else _observe(columns[name], own)) for name, own in features.items())
 
 

@@ -11,8 +11,8 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as Answer
 
 from loadstone.dataset.display import notebook
-from loadstone.dataset.display.cells import counted, type_name
-from loadstone.errors import LoadstoneError, NotFoundError, UsageError
+from loadstone.dataset.display.cells import type_name
+from loadstone.errors import LoadstoneError, NotFoundError, UsageError, counted
 from loadstone.viewer import guards
 from loadstone.viewer.address import Address
 from loadstone.viewer.jobs import explained

@@ -14,6 +14,7 @@ from loadstone.builders.json.decode import decode, enclosed, repeated_key
 from loadstone.builders.json.seen import only_mixed
 from loadstone.builders.json.source import MAX_COLUMNS, Source
 from loadstone.features import Feature, Json, List
+from loadstone.features.buffers import as_arrow
 from loadstone.features.convert import convert, fold_name
 from loadstone.features.encode import MAX_DEPTH, from_values
 from loadstone.features.infer import MAX_FIELDS, NULL, observe, settled, unify, widens_exactly
@@ -160,7 +161,7 @@ def _concatenated(parts: list[pa.Array]) -> pa.Array:
         start = end - len(parts[-1])
         data[start:end], end = parts.pop().to_numpy(), start
         pa.default_memory_pool().release_unused()
-    return pa.Array.from_buffers(kind, len(data), [None, pa.py_buffer(data)])
+    return as_arrow(data)
 
 
 def _spelt(value: Any) -> bytes:

@@ -57,10 +57,6 @@ def type_name(feature: Feature) -> str:
     return {ClassLabel: "label", dict: "struct"}.get(type(feature), type(feature).__name__.lower())
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def label_name(feature: ClassLabel, index: int) -> str:
     return feature.names[index] if 0 <= index < len(feature.names) else "no label"
 

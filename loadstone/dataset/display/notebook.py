@@ -7,11 +7,11 @@ from xml.etree.ElementTree import Element
 
 import pyarrow as pa
 
-from loadstone.dataset.display.cells import Place, counted, rows_of, type_name
+from loadstone.dataset.display.cells import Place, rows_of, type_name
 from loadstone.dataset.display.elements import element, html
 from loadstone.dataset.display.media import as_png, for_browser
 from loadstone.dataset.views.view import View
-from loadstone.errors import LoadstoneError
+from loadstone.errors import LoadstoneError, counted
 from loadstone.features import Features, Image
 from loadstone.features.media import Media
 
