@@ -15,7 +15,7 @@ from loadstone.registry.lock import EVERY_CONFIG, Lock, Rows, total
 from loadstone.registry.resolve import Request
 from loadstone.registry.spec import Spec, open_spec
 from loadstone.store.cache import Cache
-from loadstone.store.records import temporary_path
+from loadstone.store.records import replacing
 
 
 class _AsServed(Lock):
@@ -126,11 +126,9 @@ def _condensed(spec: Spec, found: Lock) -> Lock:
 
 def _write(lock: Lock) -> None:
     try:
-        with temporary_path(os.path.dirname(lock.path)) as draft:
-            with open(draft, "wb") as file:
-                file.write(lock.text().encode())
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(draft, lock.path)
+        with replacing(lock.path) as draft, open(draft, "wb") as file:
+            file.write(lock.text().encode())
+            file.flush()
+            os.fsync(file.fileno())
     except OSError as error:
         raise SpecError(f"Cannot write {lock.path}: {error.strerror}. Copy the spec to a folder of yours.") from None

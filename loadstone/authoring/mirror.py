@@ -25,7 +25,7 @@ from loadstone.registry.remote.copies import published_files
 from loadstone.registry.resolve import Request
 from loadstone.registry.spec import Spec, open_spec
 from loadstone.store.cache import Cache
-from loadstone.store.records import temporary_path
+from loadstone.store.records import replacing
 
 
 class Mirrored(NamedTuple):
@@ -144,9 +144,8 @@ def _identity_of(path: str, like: Identity) -> Identity:
 def _writing(path: Path) -> Iterator[str]:
     """A draft, which gets its name only once it is whole."""
     try:
-        with temporary_path(str(path.parent)) as draft:
+        with replacing(str(path)) as draft:
             yield draft
-            os.replace(draft, path)
     except OSError as error:
         if error.errno is None:
             raise

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 
 from loadstone.store import owners
 from loadstone.store.permissions import make_folder, share
-from loadstone.store.records import temporary_path
+from loadstone.store.records import replacing
 
 if TYPE_CHECKING:
     from loadstone.store.cache import Cache
@@ -43,10 +43,9 @@ class _Lease:
 
     def write(self, names: set[str]) -> None:
         make_folder(self.cache.path(PRUNES))  # A network file system may remember for a while that it was missing.
-        with temporary_path(self.cache.path(LEASES)) as draft:
+        with replacing(self.path) as draft:
             _append(draft, names)
             share(draft)
-            os.replace(draft, self.path)
 
     def renew(self) -> None:
         try:

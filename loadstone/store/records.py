@@ -46,15 +46,22 @@ def temporary_path(folder: str) -> Iterator[str]:
             os.unlink(path)
 
 
+@contextmanager
+def replacing(path: str) -> Iterator[str]:
+    """The path of a draft beside `path`, which takes its place if the block ends well."""
+    with temporary_path(os.path.dirname(path)) as draft:
+        yield draft
+        os.replace(draft, path)
+
+
 def write_record(path: str, body: Any) -> None:
     """Write two lines: a header with the format and the body's hash, then the body."""
     text = json.dumps(body, separators=(",", ":")).encode()
     header = json.dumps({"format": FORMAT, "xxh3": xxhash.xxh3_128_hexdigest(b"%d%b" % (FORMAT, text))})
-    with temporary_path(os.path.dirname(path)) as draft:
+    with replacing(path) as draft:
         with open(draft, "wb") as file:
             file.write(b"%b\n%b\n" % (header.encode(), text))
         share(draft)
-        os.replace(draft, path)
 
 
 def read_record(path: str) -> Any:

@@ -24,7 +24,7 @@ from loadstone.store.cache import Cache
 from loadstone.store.entries import Entry, open_entry, open_or_build
 from loadstone.store.files import first_input, flush
 from loadstone.store.leases import hold
-from loadstone.store.records import key_of, temporary_path
+from loadstone.store.records import key_of, replacing
 from loadstone.store.switch import is_caching_enabled
 from loadstone.tasks import Runner
 from loadstone.version import __version__
@@ -73,13 +73,11 @@ def selected(view: View, verdicts: pa.ChunkedArray) -> View:
 
 def write_copy(view: View, path: str | os.PathLike[str]) -> None:
     """Write the rows as an Arrow stream, for `cache_file_name`."""
-    path = os.path.abspath(path)
-    with temporary_path(os.path.dirname(path)) as draft:
+    with replacing(os.path.abspath(path)) as draft:
         with open(draft, "wb") as file, pa.ipc.new_stream(file, view.features.arrow_schema) as stream:
             for span in view.spans():
                 stream.write_table(view.read(span))
         flush(draft)
-        os.replace(draft, path)
 
 
 class _Run:

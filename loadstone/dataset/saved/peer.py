@@ -21,7 +21,7 @@ from loadstone.features import Features
 from loadstone.features.buffers import as_arrow
 from loadstone.features.media import has_media
 from loadstone.store.files import MappedFile
-from loadstone.store.records import key_of, temporary_path
+from loadstone.store.records import key_of, replacing
 
 D = TypeVar("D", bound=DatasetCore)
 
@@ -94,12 +94,11 @@ class _Lender:
     def _link(self, segment: Segment, path: str) -> str:
         link = self._folder.path(f"{key_of(segment.digest)}.arrow")
         if not (os.path.exists(link) and os.path.samefile(link, path)):
-            with temporary_path(self._folder.root) as draft:
+            with replacing(link) as draft:
                 try:  # A hard link outlives the pruning of our cache, and a save over the file's folder.
                     os.link(path, draft)
                 except OSError:
                     os.symlink(path, draft)
-                os.replace(draft, link)
         return link
 
     def _copy(self, view: View) -> Any:
@@ -111,9 +110,8 @@ class _Lender:
             batches = [pa.ipc.read_record_batch(batch.serialize(), schema) for batch in batches]
             return self._tables.InMemoryTable(pa.Table.from_batches(batches, schema))
         if not os.path.exists(path := self._folder.path("rows.arrow")):
-            with temporary_path(self._folder.root) as draft:
+            with replacing(path) as draft:
                 write_shard(self._folder, os.path.basename(draft), view, range(len(view)))
-                os.replace(draft, path)
         return self._tables.MemoryMappedTable.from_file(path)
 
 

@@ -14,7 +14,7 @@ from loadstone.registry.find import SHELF, SUFFIXES, is_remote
 from loadstone.store.cache import Cache
 from loadstone.store.leases import hold
 from loadstone.store.permissions import share
-from loadstone.store.records import hash_file, key_of, temporary_path
+from loadstone.store.records import hash_file, key_of, replacing
 
 
 class Registry(NamedTuple):
@@ -68,12 +68,10 @@ class Registry(NamedTuple):
         files = {name: xxhash.xxh3_128_hexdigest(content) for name, content in contents.items()}
         folder = self._path(files, "")
         for name, content in contents.items():
-            path = os.path.join(folder, name)
-            with self.cache.writing(), temporary_path(os.path.dirname(path)) as draft:
+            with self.cache.writing(), replacing(os.path.join(folder, name)) as draft:
                 with open(draft, "wb") as file:
                     file.write(content)
                 share(draft)
-                os.replace(draft, path)
         if files and not self.is_git:
             self.cache.write(SHELF, key_of(self.url, files), [redact(self.url).rstrip("/"), list(files)])
         return files
