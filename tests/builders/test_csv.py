@@ -10,6 +10,7 @@ import pytest
 from loadstone import ClassLabel, Features, List, load_dataset
 from loadstone.builders.common import blocks
 from loadstone.builders.csv import CsvBuilder, cells, reader
+from loadstone.builders.csv.layout import find_dialect
 from loadstone.errors import DataError, LimitError, UsageError
 from loadstone.fetch.file import File
 
@@ -165,6 +166,7 @@ def test_cells(load, data, options, rows):
         ("Trees,,\na,,c\nx,1,2\n", {}, "skiprows=1"),
         ("Trees, in May\n\nname,kind\noak,tall\n", {}, "skiprows=2"),
         ("a;1\nb;2\nc;3;4\n", {"header": None}, "sep=';'"),
+        ("1,5;2,5\n3,5;4,5\n", {"header": None}, "sep=',' or sep=';'"),
         ('a;b\n1;"no" he said\n', {}, "line 2: .*quoting=3"),
         ("a,b\n1,2\n\n3,x\n", {"features": Features(a="int8", b="int8")}, "line 4, column 'b'.*'x'"),
         ("a\n1\n300\n", {"features": Features(a="int8")}, "line 3, column 'a'.*int8"),
@@ -293,6 +295,29 @@ def test_marks_in_text_are_not_taken_for_the_separator(width):
             assert [row for chunk in chunks for row in chunk.table.to_pylist()] == rows, data
     assert len(refusals) <= (100 if width == 1 else 0)
     assert all("sep=" in message for message in refusals)
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_without_a_header_the_separator_is_right_or_asked_for(named):
+    even = [lambda pick: f"{pick(range(9))},5", lambda pick: f"Doe, {pick(WORDS)}", lambda pick: f"{pick(WORDS)};x"]
+    refusals = []
+    for seed in range(400):
+        chance = random.Random(seed)
+        kinds = chance.choices([*even, *MARKED_TEXT], k=chance.choice([2, 3, 5]))
+        rows = [[kind(chance.choice) for kind in kinds] for _ in range(chance.choice([1, 3, 40]))]
+        data = written(rows, delimiter=(separator := chance.choice(",;\t|"))).encode()
+        options = {"column_names": list("abcde"[: len(kinds)])} if named else {"header": None}
+        try:
+            assert find_dialect(data, options, File("a.csv", "a.csv", None))[0].separator == separator, data
+        except DataError as error:
+            refusals.append((separator, str(error)))
+    assert len(refusals) <= (60 if named else 80)
+    assert all(f"sep={separator!r}" in message for separator, message in refusals)
+
+
+def test_names_or_an_extension_settle_two_even_separators(load):
+    assert load("1,5;2,5\n3,5;4,5\n", column_names=["a", "b"]) == [{"a": 1.5, "b": 2.5}, {"a": 3.5, "b": 4.5}]
+    assert load("Doe, A\tx\n", header=None, suffix=".tsv") == [{"0": "Doe, A", "1": "x"}]
 
 
 def written(rows, **dialect):

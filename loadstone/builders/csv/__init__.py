@@ -26,6 +26,7 @@ _INSTEAD = {
 class CsvBuilder(TableBuilder):
     """Reads separated text. A column is numbers or booleans only where that loses nothing."""
 
+    revision = 2
     options_schema: ClassVar[Mapping[str, Any]] = {
         "type": "object",
         "additionalProperties": False,

@@ -105,6 +105,10 @@ class Dialect:
             before = int(quotes.searchsorted(end))
         return None
 
+    def quotes_only_wrap(self, data: bytes) -> bool:
+        """Whether every quote mark belongs to a quoted cell, as writers of CSV have it."""
+        return not self.quote or self.quote.encode() not in data or self._length_by_parity(data) is not None
+
     def fits(self, head: bytes) -> bool:
         """Whether the start of a file is rightly quoted, as far as it goes."""
         length = self.sound_length(head)

@@ -55,8 +55,8 @@ def find_dialect(head: bytes, options: Mapping[str, Any], file: File) -> tuple[D
         options.get("comment") or "",
         options.get("skipinitialspace", False),
     )
-    if not separator and len(either(options, "column_names", "names") or ()) != 1:
-        dialect = _sniffed(head, dialect, has_header(options), file)
+    if not separator and (named := len(either(options, "column_names", "names") or ())) != 1:
+        dialect = _sniffed(head, dialect, has_header(options), named, file)
     _check(dialect)
     return dialect, declared.end() if declared else 0
 
@@ -113,7 +113,7 @@ def _sample(head: bytes, dialect: Dialect, extra: int = 0) -> list[Record]:
     return records
 
 
-def _sniffed(head: bytes, usual: Dialect, headed: bool, file: File) -> Dialect:
+def _sniffed(head: bytes, usual: Dialect, headed: bool, named: int, file: File) -> Dialect:
     """CleverCSV's choice of separator. It is offered only those that give a table, or it would split prose and URLs."""
     dialects = [replace(usual, separator=mark) for mark in SEPARATORS if mark.encode() in head[:SAMPLE_BYTES]]
     if dialects in ([], [usual]):
@@ -122,6 +122,8 @@ def _sniffed(head: bytes, usual: Dialect, headed: bool, file: File) -> Dialect:
     tables = {each: _table_in(records, headed) for each, records in samples.items()}
     offered = [each for each, table in tables.items() if table]
     whole = [each for each in offered if tables[each] == samples[each] and _is_even(tables[each]) and each.fits(head)]
+    if not headed:
+        return _only_table(head, {each: tables[each] for each in whole}, offered, usual, named, file)
     offered = whole or offered
     if offered in ([], [usual]):
         return usual
@@ -132,13 +134,30 @@ def _sniffed(head: bytes, usual: Dialect, headed: bool, file: File) -> Dialect:
     found = clevercsv.Detector().detect(text, delimiters=[each.separator for each in offered])
     chosen = next((each for each in offered if found and each.separator == found.delimiter), offered[0])
     table = tables[chosen]
-    is_clear = (table == samples[chosen] or _is_even(table[1:])) if headed else whole == [chosen]
-    if not is_clear and chosen != usual:
-        raise DataError(
-            f"{file.name} has {chosen.separator!r} in its first rows, where it may separate cells or be text. "
-            f"Set sep={chosen.separator!r} or, for example, sep={usual.separator!r}."
-        )
+    if not (chosen == usual or table == samples[chosen] or _is_even(table[1:])):
+        raise _ambiguous([chosen], usual, file)
     return chosen
+
+
+def _only_table(
+    head: bytes, whole: Mapping[Dialect, list[Record]], offered: list[Dialect], usual: Dialect, named: int, file: File
+) -> Dialect:
+    """Without a header, `1,5;2,5` is as good a table by either mark. Only names or quotes can tell which is meant."""
+    left = [each for each, table in whole.items() if len(table[0].cells) == named] or list(whole)
+    left = [each for each in left if each.quotes_only_wrap(head[: whole[each][-1].end])] or left
+    if usual in left and usual.separator == "\t":
+        return usual
+    if len(left) == 1:
+        return left[0]
+    if offered in ([], [usual]):
+        return usual
+    raise _ambiguous(left or offered, usual, file)
+
+
+def _ambiguous(found: list[Dialect], usual: Dialect, file: File) -> DataError:
+    marks = " and ".join(repr(each.separator) for each in found)
+    choices = " or ".join(f"sep={each.separator!r}" for each in dict.fromkeys([*found, usual]))
+    return DataError(f"{file.name} has {marks} in its first rows, which may separate cells or be text. Set {choices}.")
 
 
 def _table_in(records: list[Record], headed: bool) -> list[Record]:
