@@ -236,10 +236,18 @@ def _inferred(values: Sequence[Any]) -> pa.Array:
 
 
 def as_ndarray(value: Any) -> np.ndarray[Any, Any]:
-    if hasattr(value, "detach"):  # A tensor, perhaps with gradients, on a GPU, or in a type that NumPy lacks.
+    """Also of tensors, alone or in lists, that have gradients, are on a GPU, or have a type that NumPy lacks."""
+    if hasattr(value, "detach"):
         value = value.detach().cpu()
-        return np.asarray((value.float() if "bfloat" in str(value.dtype) else value).numpy())
-    return np.asanyarray(value) if hasattr(value, "recordmask") else np.asarray(value)
+        return np.asarray(
+            (value.float() if "bfloat" in (name := str(value.dtype)) or "float8" in name else value).numpy()
+        )
+    try:
+        return np.asanyarray(value) if hasattr(value, "recordmask") else np.asarray(value)
+    except (RuntimeError, TypeError):
+        if not isinstance(value, list | tuple):
+            raise
+        return np.asarray(list(map(as_ndarray, value)))
 
 
 def _plain(value: Any) -> Any:

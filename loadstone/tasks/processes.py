@@ -98,7 +98,7 @@ def _settle_forked(driver: int) -> None:
     # Workers would otherwise all draw the same random numbers.
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)
-        torch.default_generator.seed()
+        torch.seed()
     if random := sys.modules.get("numpy.random"):
         random.seed()
 

@@ -10,6 +10,7 @@ from importlib import import_module
 
 from loadstone.dataset.fingerprint import files, packages
 from loadstone.dataset.fingerprint.graph import Node, Unstable, encode
+from loadstone.dataset.fingerprint.modes import torch_modes
 from loadstone.tasks.bytecode import Use
 from loadstone.tasks.origins import origin
 from loadstone.version import __version__
@@ -62,8 +63,7 @@ def _settings(package: str) -> str:
             context = import_module("decimal").getcontext()
             return f" {context.prec} {context.rounding} {context.Emin} {context.Emax}"
         case "torch" | "transformers" | "sentence_transformers":
-            torch = sys.modules.get("torch")
-            return f" {torch.get_default_dtype() if torch else 'torch.float32'}"
+            return f" {torch_modes()}"
     return ""
 
 

@@ -31,7 +31,7 @@ class MappedTable(NamedTuple):
 
 def map_table(call: Call, source: Input, keep_objects: bool) -> MappedTable:
     """The whole result for some rows. They may be many batches: only the last may be short."""
-    called = call_on(call, source, None, watch=True)
+    called = call_on(call, source, None, watch=True, keep_objects=keep_objects)
     produced, cells, given = merge(call, called, keep_objects), called.cells, source.features
     cells.release()
     names = given if produced.names is None else produced.names

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from inspect import iscoroutinefunction
 from itertools import repeat
 from types import CoroutineType
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from loadstone.dataset.formats import Format
 from loadstone.dataset.mapping.lazy import Cells, DictLike, Input, Row
+from loadstone.dataset.mapping.objects import SCALARS, copied
 from loadstone.dataset.mapping.usage import only_reads, usage_of
 from loadstone.features import Features, List
 from loadstone.features.buffers import without_columns
@@ -66,7 +66,7 @@ def name_rows(rows: range) -> str:
     return f"row {rows.start}" if len(rows) == 1 else f"rows {rows.start} to {rows.stop - 1}"
 
 
-def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
+def call_on(call: Call, source: Input, rank: int | None, watch: bool, keep_objects: bool = False) -> Called:
     format = call.format._replace(columns=call.input_columns) if call.input_columns else call.format
     called = Called([], Cells(source, call.batch_size, format, watch and not call.input_columns))
     called.cells.removed = call.remove_columns
@@ -80,10 +80,8 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
     results = called.results
     try:
         returned = map(function, *arguments)
-        if call.batch_size:
-            results.extend(_detached(result, called.cells, at) for at, result in enumerate(returned))
-        elif watch and called.cells.may_change:  # A function may fill and return the same dict each time.
-            results.extend(result.copy() if type(result) is dict else result for result in returned)
+        if call.batch_size or (watch and called.cells.may_change):
+            results.extend(_detached(returned, called.cells, keep_objects))
         else:
             results.extend(returned)
         if len(results) < count:
@@ -99,19 +97,25 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool) -> Called:
     return called
 
 
-def _detached(result: Any, cells: Cells, at: int) -> Any:
-    """A batch's result, safe from the next call's filling the same lists or arrays again."""
+def _detached(results: Iterable[Any], cells: Cells, keep_graphs: bool) -> Iterator[Any]:
+    """Each result, safe from the next call's filling the same dict, lists, arrays or tensors again."""
 
-    def own(name: str, column: Any) -> Any:
-        if type(column) is list:
-            return column if name in cells and column is cells[name][at] else column.copy()
-        return column.copy() if isinstance(column, np.ndarray) else column
+    def own(columns: Mapping[str, Any], at: int) -> dict[str, Any]:
+        return {
+            name: value if type(value) in SCALARS or cells.gave(name, at, value) else copied(value, keep_graphs)
+            for name, value in columns.items()
+        }
 
-    if edits := cells.edits.get(at):
-        edits.update({name: own(name, column) for name, column in edits.items()})
-    if isinstance(result, dict):
-        return {name: own(name, column) for name, column in result.items()}
-    return own("", result)
+    edits, are_scalars = cells.edits, SCALARS.issuperset
+    for at, result in enumerate(results):
+        if at in edits and not are_scalars(map(type, edits[at].values())):
+            edits[at].update(own(edits[at], at))
+        if type(result) is dict and are_scalars(map(type, result.values())):
+            yield result.copy()
+        elif type(result) is Row or result is None:
+            yield result
+        else:
+            yield own(result, at) if isinstance(result, Mapping) else copied(result, keep_graphs)
 
 
 def _arguments(call: Call, called: Called, count: int, rank: int | None) -> list[Iterable[Any]]:

@@ -10,6 +10,7 @@ from itertools import groupby
 
 import pyarrow as pa
 
+from loadstone.dataset.fingerprint.modes import torch_modes, working_in
 from loadstone.dataset.mapping.apply import mask, produce
 from loadstone.dataset.mapping.call import MAX_CONCURRENT_CALLS, Call, is_async
 from loadstone.dataset.mapping.lazy import Input
@@ -45,9 +46,11 @@ class Job:
         self.waits = is_async(call.function)
         self._step = self._least_step = MAX_CONCURRENT_CALLS * self.unit if self.waits else self.unit
         self._columns: dict[str, View] = {}
+        self._modes = torch_modes()
 
     def __call__(self, rows: range) -> list[Piece]:
-        return self._saved(self.run(rows, lambda _: None))
+        with working_in(self._modes):
+            return self._saved(self.run(rows, lambda _: None))
 
     def run(self, rows: range, advance: Callable[[int], None]) -> list[Piece]:
         """The last pieces are left unsaved, so that a quick run writes its result only once."""

@@ -70,6 +70,11 @@ class Cells(dict[str, Any]):
             row._cells, row._at, row._edits = self, at, None
             yield row
 
+    def gave(self, name: str, at: int, value: object) -> bool:
+        """Whether this is the very object that a call got. Asking decodes nothing."""
+        units: Any = self.get(name)
+        return units is not None and value is (units.get(at) if isinstance(units, _OnDemand) else units[at])
+
     def changed(self, among: Collection[str]) -> list[str]:
         """Those of these columns whose values were changed in place."""
         return list(dict.fromkeys(name for name, is_intact in self._checks if name in among and not is_intact()))

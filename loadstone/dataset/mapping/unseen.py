@@ -42,14 +42,16 @@ def _texts(array: pa.Array) -> list[str | None]:
 
 def _random_states() -> dict[str, object]:
     """The states of the global generators in use. A library's dropout, sampling or augmenting draws from them."""
-    states: dict[str, object] = {}
+    states: dict[str, object] = {"cuda": []}
     if getstate := getattr(sys.modules.get("random"), "getstate", None):
         states["random"] = getstate()
     if get_state := getattr(sys.modules.get("numpy.random"), "get_state", None):
         states["numpy"] = pickle.dumps(get_state(legacy=False))
     if (torch := sys.modules.get("torch")) and hasattr(torch, "default_generator"):
-        for at, generator in enumerate((torch.default_generator, *torch.cuda.default_generators)):
-            states[f"torch {at}"] = generator.get_state().numpy().tobytes()
+        states["torch"] = torch.default_generator.get_state().numpy().tobytes()
+        # These exist only once CUDA has started, which the function may do. Each then counts its draws from 0.
+        cuda = torch.cuda.default_generators if torch.cuda.is_initialized() else ()
+        states["cuda"] = [(each.initial_seed(), each.get_offset()) for each in cuda if each.get_offset()]
     return states
 
 
