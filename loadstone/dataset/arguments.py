@@ -57,7 +57,13 @@ def row_numbers(key: slice | Iterable[Any], length: int) -> Rows:
         if key.step == 1 and key.start >= 0 and key.stop <= length:
             return key
         key = as_indices(key)
-    given = np.asarray(list(key) if isinstance(key, Iterable) and not _is_array_like(key) else key)
+    key = list(key) if isinstance(key, Iterable) and not _is_array_like(key) else key
+    try:
+        given = np.asarray(key)
+    except TypeError:  # Tensors on a GPU.
+        from loadstone.features.encode import as_ndarray
+
+        given = as_ndarray(key)
     if not given.size:
         return range(0)
     if given.ndim != 1 or given.dtype.kind not in "iu":

@@ -91,11 +91,13 @@ class Column(Sequence[Any]):
         return self._as_array
 
     def _as_array(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        from loadstone.features.encode import as_ndarray
+
         if self._format.type is None:
             column = self._view.read().column(0)
             if not column.null_count:
                 return np.array(column, dtype)
-        return np.asarray(self[:], dtype)
+        return np.asarray(as_ndarray(self[:]) if self._format.type == "torch" else self[:], dtype)
 
     def __arrow_array__(self, type: pa.DataType | None = None) -> pa.ChunkedArray:
         from loadstone.features.encode import from_values

@@ -41,7 +41,7 @@ class TorchFormatter(NumpyFormatter):
         super().__init__(features)
         self._torch_dtype, self._requires_grad = dtype, requires_grad
         self._device = None if device is None else torch.device(device)
-        self._pins = pin_memory and torch.cuda.is_available()
+        self._pins = pin_memory and (self._device is None or self._device.type == "cpu") and torch.cuda.is_available()
         self._plain = device is None and not requires_grad and not self._pins
 
     def values(self, name: str, column: pa.ChunkedArray) -> Values:
@@ -53,7 +53,7 @@ class TorchFormatter(NumpyFormatter):
         if isinstance(values, np.ndarray):
             return self.one(values)
         if values and all(isinstance(value, torch.Tensor) and value.shape == values[0].shape for value in values):
-            return torch.stack(values)
+            return self._pinned(torch.stack(values))
         return values
 
     def each(self, values: Values) -> list[Any]:
@@ -76,7 +76,13 @@ class TorchFormatter(NumpyFormatter):
 
     def exactly(self, array: Array) -> Any:
         """A tensor on the format's device, with the array's own dtype."""
-        return torch.from_numpy(array) if self._device is None else torch.from_numpy(array).to(self._device)
+        return self._pinned(
+            torch.from_numpy(array) if self._device is None else torch.from_numpy(array).to(self._device)
+        )
+
+    def _pinned(self, tensor: Any) -> Any:
+        """A DataLoader's worker may be unable to use CUDA, and what it sends arrives unpinned."""
+        return tensor.pin_memory() if self._pins and torch.utils.data.get_worker_info() is None else tensor
 
     def _split(self, items: Array, lengths: list[int]) -> list[Any]:
         if self._requires_grad:
@@ -97,8 +103,7 @@ class TorchFormatter(NumpyFormatter):
         return wanted if wanted is not None and _numpy_dtype(wanted) is None else None
 
     def _tensor(self, array: Array) -> Any:
-        tensor = torch.from_numpy(array).to(self._device, self._narrower(array.dtype))
-        tensor = tensor.pin_memory() if self._pins else tensor
+        tensor = self._pinned(torch.from_numpy(array).to(self._device, self._narrower(array.dtype)))
         return tensor.requires_grad_(self._requires_grad and tensor.is_floating_point())
 
     def cast(self, numbers: Array, place: Place, copy: bool = True) -> Array:

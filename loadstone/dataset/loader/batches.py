@@ -49,6 +49,8 @@ class Batch(dict[str, Any]):
                 return {name: changed(field) for name, field in value.items()}
             if isinstance(value, list):
                 return list(map(changed, value))
+            if isinstance(value, tuple):
+                return getattr(value, "_make", tuple)(map(changed, value))
             return change(value) if isinstance(value, torch.Tensor) else value
 
         batch = Batch(changed(self))

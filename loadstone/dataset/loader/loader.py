@@ -171,9 +171,9 @@ class Loader:
             return
         steps = self._group_steps(float((stops - starts).mean()))
         groups = ((starts[at : at + steps], stops[at : at + steps]) for at in range(0, len(starts), steps))
-        # A new thread would pin memory through GPU 0, and so take some of it on every rank.
-        device = torch.cuda.current_device() if options.pin_memory and torch.cuda.is_available() else None
-        make = partial(self._group, epoch, device)
+        # A new thread would use GPU 0 on every rank, and refill memory that the caller's stream has yet to read.
+        uses_cuda = (options.pin_memory or self._format.kwargs) and torch.cuda.is_initialized()
+        make = partial(self._group, epoch, torch.cuda.current_stream() if uses_cuda else None)
         brief = steps > 1 and len(starts) <= _FEW_GROUPS * steps
         made = ordered_map(make, groups, options.prefetch) if options.prefetch and not brief else map(make, groups)
         for batch, position in zip(chain.from_iterable(made), reached, strict=True):
@@ -189,18 +189,18 @@ class Loader:
             unit_bytes *= self._options.pack / self._lengths.mean()
         return int(np.clip(GROUP_BYTES / (batch_size * unit_bytes + 1), 1, GROUP_STEPS))
 
-    def _group(self, epoch: _Epoch, device: int | None, bounds: tuple[Indices, Indices]) -> list[Batch]:
+    def _group(self, epoch: _Epoch, stream: Any, bounds: tuple[Indices, Indices]) -> list[Batch]:
         starts, stops = bounds
         firsts = starts % epoch.size
         sizes = stops - starts
-        with nullcontext() if device is None else torch.cuda.device(device):
+        with nullcontext() if stream is None else torch.cuda.stream(stream):
             if epoch.offsets is None:
                 ends = sizes.cumsum()
                 rows = epoch.order[(firsts + sizes - ends).repeat(sizes) + np.arange(ends[-1])]
                 batches: list[Batch] = self._make(rows, [0, *ends.tolist()])
             else:
                 batches = self._make(epoch.order, epoch.offsets, list(map(range, firsts, firsts + sizes)))
-            if device is not None:
+            if self._options.pin_memory and torch.cuda.is_available():
                 batches = [batch._each_tensor(_pinned) for batch in batches]
         if starts[-1] >= epoch.size:
             for at in np.flatnonzero(starts >= epoch.size):

@@ -14,6 +14,7 @@ from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, UsageError, brief
 from loadstone.features import Features
 from loadstone.features.buffers import numbers_of
+from loadstone.features.encode import as_ndarray
 from loadstone.threads import ordered_map
 
 
@@ -86,18 +87,12 @@ def external(arrays: Any, rows: int) -> Vectors:
 def as_numbers(values: Any, name: str) -> Array:
     """Lists, arrays, or tensors on any device, as float32."""
     try:
-        array = np.asarray(_on_cpu(values))
+        array = np.asarray(as_ndarray(values))
     except ValueError:
         raise UsageError(f"The vectors of {name} differ in length: {brief(values)}.") from None
     if array.dtype.kind not in "biuf":
         raise UsageError(f"{name} must be numbers, not {brief(values)}. Embed text as the rows were embedded.")
     return _float32(array)
-
-
-def _on_cpu(values: Any) -> Any:
-    if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
-        return list(map(_on_cpu, values))
-    return values.detach().float().cpu().numpy() if hasattr(values, "detach") else values
 
 
 def as_queries(values: Any, width: int) -> Array:
