@@ -1,14 +1,34 @@
 """Every error that Loadstone raises on purpose. A message says what went wrong, where, and what to do."""
 
 from collections.abc import Iterable
+from typing import Self
 
 
 class LoadstoneError(Exception):
     """The root of Loadstone's errors."""
 
+    example: str | None = None
+    """A call in Python that would work."""
+
+    @property
+    def message(self) -> str:
+        """The text without the example."""
+        return super().__str__()
+
+    def with_example(self, call: str | None) -> Self:
+        self.example = call
+        return self
+
+    def __str__(self) -> str:
+        return f"{self.message} For example: {self.example}" if self.example else self.message
+
 
 class UsageError(LoadstoneError, ValueError):
     """An argument is unknown, invalid or cannot be honoured."""
+
+
+class EmptySliceError(UsageError):
+    """A slice of a split has no rows."""
 
 
 class NotFoundError(LoadstoneError, FileNotFoundError):

@@ -4,7 +4,7 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -67,15 +67,15 @@ def _brief_errors(ctx: click.Context) -> Iterator[None]:
         # click ends quietly when the reader of a pipe has gone.
         if ctx.params.get("traceback") or (isinstance(error, OSError) and error.errno == errno.EPIPE):
             raise
-        unexpected = f"{type(error).__name__}: {error} (`loadstone --traceback ...` shows where.)"
-        # A call in Python is of no use here, and the help has the same arguments.
-        advice, call, _ = str(error).partition(" For example: load_dataset(")
-        message = f"{advice} See `{ctx.command_path} {ctx.invoked_subcommand} --help`." if call else advice
+        if not isinstance(error, LoadstoneError):
+            _fail(ctx, 1, f"{type(error).__name__}: {error} (`loadstone --traceback ...` shows where.)")
+        if error.example:  # A call in Python is of no use here, and the help has the same arguments.
+            _fail(ctx, 1, f"{error.message} See `{ctx.command_path} {ctx.invoked_subcommand} --help`.")
         # An invalid spec has a line for each of its problems.
-        _fail(ctx, 1, *getattr(error, "problems", [message]) if isinstance(error, LoadstoneError) else [unexpected])
+        _fail(ctx, 1, *getattr(error, "problems", [error]))
 
 
-def _fail(ctx: click.Context, code: int, *messages: object) -> None:
+def _fail(ctx: click.Context, code: int, *messages: object) -> NoReturn:
     echo(*(f"Error: {message}".replace("\n", " ") for message in messages), err=True)
     ctx.exit(code)
 

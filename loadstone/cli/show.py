@@ -6,7 +6,7 @@ import click
 from loadstone.cli.arguments import dataset_arguments, json_option
 from loadstone.cli.output import as_json as json_value
 from loadstone.cli.output import echo, echo_json, echo_table
-from loadstone.errors import UsageError, shortened
+from loadstone.errors import EmptySliceError, shortened
 from loadstone.plan import Plan
 
 VALUE_WIDTH = 500
@@ -32,7 +32,7 @@ def command(request: dict[str, Any], split: str | None, count: int, as_json: boo
         try:
             # A slice lets the load skip the files that it does not need.
             dataset = builder.as_dataset(f"{split}[:{count}]" if split in splits else split)
-        except UsageError:  # An empty slice is refused, and an empty split is not.
+        except EmptySliceError:  # The whole split may be empty, which is no error.
             dataset = builder.as_dataset(split)
     else:
         dataset = builder.as_streaming_dataset(split)

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from loadstone.dataset.dataset import Dataset
 from loadstone.dataset.dictionary import DatasetDict
 from loadstone.dataset.views.view import View
-from loadstone.errors import UsageError, brief, some, suggest
+from loadstone.errors import EmptySliceError, UsageError, brief, some, suggest
 from loadstone.features import Features
 from loadstone.features.codes import without_codes
 from loadstone.fetch.fetcher import Fetcher
@@ -157,7 +157,7 @@ class DatasetBuilder:
 
     def _dataset(self, view: View, expression: str, in_memory: bool) -> Dataset:
         if not len(view) and "[" in expression:
-            raise UsageError(f"The split {expression!r} of {self.info.dataset_name} has no rows. Widen the slice.")
+            raise EmptySliceError(f"The split {expression!r} of {self.info.dataset_name} has no rows. Widen the slice.")
         dataset = Dataset(view.copied() if in_memory else view, self.info, expression, cache=self.cache)
         return dataset if self._cast_to is None else dataset.cast(self._cast_to)
 

@@ -98,7 +98,7 @@ def load_dataset(
         given = {"data_dir": data_dir, "data_files": data_files, **options, "streaming": streaming or None}
         given |= {key: ... for key, value in given.items() if (key in SECRET and value) or len(str(value)) > 500}
         call = call_text("load_dataset", path, name, **given, split=error.nearest)
-        raise UsageError(f"{error} For example: {call}") from None
+        raise UsageError(str(error)).with_example(call) from None
 
 
 def load_dataset_builder(

@@ -105,7 +105,7 @@ def choose(
         call = working_call([config] if config else configs, path, ".".join(map(str, words)))
         is_request = words and keywords.keys() <= {keyword for each in configs for keyword in each.keywords}
         reason = is_request and _why_absent(configs[0].body.get("absent", {}), words)
-        raise UsageError(f"{path}: {reason or f'{error} For example: {call}'}") from None
+        raise UsageError(f"{path}: {reason or error}").with_example(None if reason else call) from None
 
 
 def _why_absent(reasons: Mapping[str, str], words: list[str]) -> str | None:

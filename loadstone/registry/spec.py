@@ -58,7 +58,7 @@ def locate_spec(path: str, cache: Cache, refresh: bool = False) -> str:
     is_name = not is_spec_path(path) and os.path.basename(path) == path
     if file := find_named(path, cache, refresh) if is_name else find_spec(path):
         return file
-    raise NotFoundError(_unknown(path, cache))
+    raise _unknown(path, cache)
 
 
 def read_spec(file: str) -> bytes:
@@ -85,9 +85,9 @@ def _may_hold_credentials(parsed: dict[str, Any]) -> bool:
     return re.search(r":\S*@|(://|\})\S*\?|\?\w+=", texts) is not None
 
 
-def _unknown(path: str, cache: Cache) -> str:
+def _unknown(path: str, cache: Cache) -> NotFoundError:
     if is_url(path):
-        return (
+        return NotFoundError(
             f"The spec {redact(path)} cannot be loaded by its URL. Put the URL of its folder in LOADSTONE_PATH and "
             "load it by name, or download it with its lock."
         )
@@ -95,18 +95,21 @@ def _unknown(path: str, cache: Cache) -> str:
     if is_spec_path(path):
         folder, name = os.path.split(os.path.abspath(os.path.expanduser(path)))
         beside = sorted(filter(is_spec_path, os.listdir(folder))) if os.path.isdir(folder) else []
-        return f"There is no spec {name!r} in {folder}. {suggest(name, beside) if beside else 'Check the path.'}"
+        hint = suggest(name, beside) if beside else "Check the path."
+        return NotFoundError(f"There is no spec {name!r} in {folder}. {hint}")
     if os.path.exists(path):
-        return f"{path} is no spec, and this needs one. `loadstone new NAME {path}` writes a spec for data files."
+        return NotFoundError(
+            f"{path} is no spec, and this needs one. `loadstone new NAME {path}` writes a spec for data files."
+        )
     names = spec_names()
     wanted = os.path.basename(path.rstrip("/")).partition("@")[0]
     if file := _file_like(path):
-        return f"There is no dataset, spec or file {path!r}. Did you mean {file!r}?"
-    message = f"There is no dataset, spec or file {path!r}. {suggest(wanted, names)}"
+        return NotFoundError(f"There is no dataset, spec or file {path!r}. Did you mean {file!r}?")
+    error = NotFoundError(f"There is no dataset, spec or file {path!r}. {suggest(wanted, names)}")
     for name in [*close_matches(wanted, names), "demo"]:
         with suppress(SpecError, LimitError):
-            return f"{message} For example: {working_call(open_spec(find_spec(name) or name, cache).configs, name)}"
-    return message
+            return error.with_example(working_call(open_spec(find_spec(name) or name, cache).configs, name))
+    return error
 
 
 def _file_like(path: str) -> str | None:

@@ -101,6 +101,12 @@ def test_show_tells_of_an_empty_split(tmp_path):
     assert run_json("show", spec) == []
 
 
+def test_an_error_that_quotes_an_example_is_shown_whole():
+    assert (
+        "'a For example: load_dataset(b'" in run("show", "demo", "-s", "a For example: load_dataset(b", code=1).stderr
+    )
+
+
 def test_json_is_strict_whatever_the_values(tmp_path):
     pq.write_table(pa.table({"f": [float("nan")], "b": [b"\xff"], "d": [datetime.date(2024, 1, 2)]}), "a.parquet")
     assert run_json("show", "a.parquet") == [{"f": "NaN", "b": "/w==", "d": "2024-01-02"}]

@@ -67,10 +67,8 @@ def _chosen(repository: Repository, name: str | None, own_files: bool) -> tuple[
     if name is None:
         defaults = [key for key, config in configs.items() if _is_default(config)] or list(configs)
         if len(defaults) > 1:
-            raise UsageError(
-                f"{repository.name} has no single default config. Name one of {some(configs)}. "
-                f'For example: load_dataset("{repository.name}", "{defaults[0]}")'
-            )
+            error = UsageError(f"{repository.name} has no single default config. Name one of {some(configs)}.")
+            raise error.with_example(f'load_dataset("{repository.name}", "{defaults[0]}")')
         name = defaults[0]
     if name not in configs and not own_files:
         raise UsageError(f"{repository.name} has no config {name!r}. {suggest(str(name), configs)}")
