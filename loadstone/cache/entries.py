@@ -42,21 +42,20 @@ decode = msgspec.json.Decoder(Manifest).decode
 
 def grouped(manifests: Iterable[tuple[str, float, Manifest]]) -> list[Stored]:
     """From each manifest's key and mtime. A part belongs to the loads that list it, since a warm load opens no part."""
-    things, loads, inputs = [], [], []
+    things, loads = [], []
     parts: defaultdict[tuple[Any, ...], list[Stored]] = defaultdict(list)
     for key, used, manifest in manifests:
         about, hashes = manifest.about, tuple([file.hash for file in manifest.files])
         rows = sum([sum(file.batch_rows) for file in manifest.files])
         kind = "load" if about.kind == "source" else about.kind
-        thing = Stored(key, kind, about.title, used, [f"entries/{key}.json"], hashes, None, about.origin or "", rows)
+        paths, origin = [f"entries/{key}.json"], about.origin or ""
+        thing = Stored(key, kind, about.title, used, paths, hashes, None, origin, rows, about.input)
         if kind == "part":
             parts[thing.name, about.part, hashes].append(thing)
         else:
             things.append(thing)
         if kind == "load":
             loads.append((thing, about.parts))
-        if about.input:
-            inputs.append((thing, about.input))
     absorbed = set()
     for load, listing in loads:
         rest = iter(load.hashes)
@@ -64,7 +63,7 @@ def grouped(manifests: Iterable[tuple[str, float, Manifest]]) -> list[Stored]:
         _absorb(load, [part for place in places for part in parts.get(place, ())], len(places))
         absorbed.update(places)
     things += [part for place, alike in parts.items() if place not in absorbed for part in alike]
-    _trace(things, inputs)
+    _trace(things)
     return things
 
 
@@ -75,8 +74,9 @@ def _absorb(load: Stored, parts: list[Stored], count: int) -> None:
         load.origin = parts[0].origin + f" and {count - 1:,} more" * (count > 1)
 
 
-def _trace(things: list[Stored], inputs: list[tuple[Stored, str]]) -> None:
+def _trace(things: list[Stored]) -> None:
     """Name what each verb was given, from the hash of its first file."""
+    inputs = [(thing, thing.input) for thing in things if thing.input]
     wanted = {given for _, given in inputs}
     # A map that changed nothing has the very files of its load, which is the better name.
     by_rank = sorted(things, key=lambda thing: thing.kind in ("load", "part")) if inputs else []

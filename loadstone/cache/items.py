@@ -46,6 +46,8 @@ class Stored:
     """The name under which leases hold its paths."""
     origin: str = ""
     rows: int | None = None
+    input: str | None = None
+    """For a verb's result, the hash of the first file that it was given."""
 
     def is_held(self, held: set[str]) -> bool:
         return held.issuperset(self.hashes) if self.hashes else self.claim in held

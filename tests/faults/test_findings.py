@@ -11,9 +11,9 @@ from contextlib import contextmanager
 import pytest
 
 from loadstone import Dataset, DatasetDict, load_dataset
+from loadstone.cache import survey
 from loadstone.dataset.folders import Folder
 from loadstone.errors import WorkerError, WriteError
-from loadstone.store.cache import Cache
 from tests.support.caches import job, prune_all
 
 
@@ -70,16 +70,19 @@ def test_the_next_save_removes_what_a_failed_one_could_not(tmp_path, monkeypatch
 
 
 def test_a_cleanup_does_not_mind_that_another_came_first(cache_dir, monkeypatch):
-    dataset, read = load_dataset("demo", split="train"), Cache.read
-    dataset.map(lambda row: {"n": 1})
+    dataset, read = load_dataset("demo", split="train"), survey._read_file
+    [made] = dataset.map(lambda row: {"n": 1}, remove_columns=dataset.column_names).cache_files
 
-    def read_and_lose(cache, shelf, key):
-        if (record := read(cache, shelf, key))["about"]["kind"] == "map":
-            os.unlink(cache.path(shelf, f"{key}.json"))
-        return record
+    def read_and_lose(path):
+        used, record = read(path)
+        if b'"map"' in record:
+            os.unlink(path)
+            os.unlink(made["filename"])
+        return used, record
 
-    monkeypatch.setattr(Cache, "read", read_and_lose)
-    assert dataset.cleanup_cache_files() == 0
+    monkeypatch.setattr(survey, "_read_file", read_and_lose)
+    assert dataset.cleanup_cache_files() == 1
+    assert not os.path.exists(made["filename"])
 
 
 def test_workers_that_cannot_be_started_are_a_clear_error():
