@@ -117,6 +117,7 @@ def _reply(origin: Origin, response: requests.Response, asked: int) -> Reply:
             # Only what arrives along with the last byte can show that a whole file's length was understated.
             if response.status_code == 200 and raw.length_remaining:
                 count = min(count, raw.length_remaining - 1) or 1
+                # urllib3 has no public way to that buffer. `requests` takes this one too, for cookies.
                 if raw.length_remaining == 1 and raw._original_response.peek()[1:].strip():
                     raise DownloadError(f"{origin.name}: the server sent more bytes than its Content-Length said.")
             return raw.read1(count, decode_content=False) or b""
