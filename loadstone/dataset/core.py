@@ -194,13 +194,15 @@ class DatasetCore(_Base):
         return self._reader.rows(row_numbers(indices, self._view.length))
 
     def __iter__(self) -> Iterator[Any]:
-        return self._formatter.rows(map(self._shown.read, self._shown.spans()))
+        # A look at the first row should be quick, but other formats choose their types by the rows around it.
+        spans = self._shown.spans() if self._format.type else self._shown.spans(first=1)
+        return self._formatter.rows(map(self._shown.read, spans))
 
     def iter(self, batch_size: int, drop_last_batch: bool = False) -> Iterator[Any]:
         """Iterate over batches of rows, each a dict of lists."""
         at_least(1, "batch_size", batch_size)
         view = self._shown.select(range(len(self) - len(self) % batch_size)) if drop_last_batch else self._shown
-        return map(self._formatter.batch, view.batches(batch_size))
+        return self._formatter.batches(view, batch_size)
 
     def _repr_html_(self) -> str:
         from loadstone.dataset.display import notebook

@@ -16,7 +16,9 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import duckdb
+import numpy as np
 import openpyxl
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -28,6 +30,7 @@ from loadstone import Dataset
 from loadstone.dataset.views import view
 from loadstone.errors import DataError, LimitError, UsageError
 from tests.support.awkward import TEXTS, scalars, structured
+from tests.support.tables import random_table
 
 SPELT = {
     "day": ["2024-02-29", "1899-01-01"],
@@ -141,6 +144,27 @@ def test_parquet_and_frames_keep_every_scalar():
         .cast(exact.schema.remove(13))
         .equals(exact.drop_columns("nothing"))
     )
+
+
+def described(cell):
+    """A frame's cell with the types of all its parts."""
+    if isinstance(cell, np.ndarray):
+        return cell.dtype.str, list(map(described, cell))
+    return {key: described(value) for key, value in cell.items()} if isinstance(cell, dict) else repr(cell)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_nested_cells_of_a_frame_are_those_that_arrow_makes(seed):
+    draw = random.Random(seed)
+    table = random_table(draw, draw.choice([5, 140]))
+    frame = Dataset(table).to_pandas()
+    assert frame.shape == table.shape
+    for name in table.column_names:
+        if isinstance(frame[name].dtype, pd.ArrowDtype):
+            assert pa.chunked_array(frame[name]).equals(table[name])
+        elif pa.types.is_nested(table[name].type):
+            expected = table[name].combine_chunks().to_pandas(integer_object_nulls=True)
+            assert list(map(described, frame[name])) == list(map(described, expected))
 
 
 def test_xlsx_has_no_formulas_and_changes_no_value(tmp_path):

@@ -1,6 +1,8 @@
+import gc
 import json
 import pickle
 import random
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -49,6 +51,20 @@ def test_deep_and_wide_rows():
     row = {"deep": deep, **{f"c{at}": str(at) for at in range(600)}}
     dataset = Dataset.from_list([row])
     assert dataset[0] == next(iter(dataset)) == row
+
+
+def test_token_ids_outlive_their_dataset_and_are_rows_of_their_own():
+    draw = random.Random(0)
+    lists = [[draw.randrange(50_000) for _ in range(draw.randint(0, 90))] for _ in range(600)]
+    dataset = Dataset.from_dict({"ids": lists}).skip(3)
+    first, rows = dataset[:]["ids"], [row["ids"] for row in dataset]
+    counts = sys.getrefcount(first[0][0])
+    assert dataset[:]["ids"] == lists[3:]
+    after = sys.getrefcount(first[0][0])
+    del dataset
+    gc.collect()
+    first[0].clear()
+    assert (after, rows) == (counts, lists[3:])
 
 
 def test_json_values_are_decoded():

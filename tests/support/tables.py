@@ -38,7 +38,7 @@ def random_value(draw, kind, nulls):
         return {field.name: random_value(draw, field.type, nulls) for field in kind}
     if kind in SCALARS:
         return SCALARS[kind](draw)
-    length = getattr(kind, "list_size", draw.choice([0, 1, 2, 3, 14]))
+    length = getattr(kind, "list_size", draw.choice([0, 1, 2, 3, 17]))
     return [random_value(draw, kind.value_type, nulls) for _ in range(length)]
 
 

@@ -12,13 +12,13 @@ import pyarrow as pa
 from loadstone.dataset.formats.base import BatchReader, Formatter
 from loadstone.dataset.formats.numbers import Columns, Numbers
 from loadstone.dataset.formats.runs import Array, Layout, Runs
-from loadstone.dataset.views.many_rows import CONVERT_BYTES, CONVERT_ROWS, to_values, zip_rows
+from loadstone.dataset.views.many_rows import rows_to_convert, to_values, zip_rows
 from loadstone.dataset.views.single_rows import Reader, row_reader
 from loadstone.dataset.views.table import Rows
 from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, UsageError
 from loadstone.features import ArrayND, Feature, Features, Json, List, Value
-from loadstone.features.buffers import numbers_of
+from loadstone.features.buffers import is_valid, numbers_of
 from loadstone.features.media import has_media
 from loadstone.features.offsets import rebased
 
@@ -52,7 +52,7 @@ class NumpyFormatter(Formatter):
         media = any(map(has_media, self.features.values()))  # A small file may be large once decoded.
 
         def pieces(table: pa.Table) -> Iterator[pa.Table]:
-            step = 1 if media else max(1, min(CONVERT_ROWS, CONVERT_BYTES * len(table) // (table.nbytes + 1)))
+            step = 1 if media else rows_to_convert(table.nbytes / max(len(table), 1))
             return (table.slice(start, step) for start in range(0, len(table), step))
 
         def rows_of(table: pa.Table) -> Iterator[Any]:
@@ -145,7 +145,7 @@ class NumpyFormatter(Formatter):
         numbers = numbers_of(array)
         if not array.null_count:
             return self.cast(numbers, place)
-        missing = numbers_of(array.is_null())
+        missing = ~is_valid(array)
         numbers = self.cast(np.where(missing, numbers.dtype.type(0), numbers), place, copy=False)
         if numbers.dtype.kind not in "fc":
             return self._with_nulls(numbers, missing, place)
@@ -198,12 +198,12 @@ class NumpyFormatter(Formatter):
         if isinstance(feature, Value) and feature.dtype.endswith(("string", "binary")):
             read_row = row_reader(view)
             return lambda index: read_row(index)[name]
-        numbers, cast, one = Numbers.of(view), self.cast, self.one
+        numbers, cast, one, [(table, rows)] = Numbers.of(view), self.cast, self.one, view.groups
 
         def read(index: int) -> Any:
             if numbers and (row := numbers.row(index)) is not None:
                 return one(cast(row, place))
-            return self.each(self.values(name, view.read(range(index, index + 1)).column(0)))[0]
+            return self.each(self.values(name, pa.chunked_array(table.row(rows[index]).columns)))[0]
 
         return read
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
-from loadstone.dataset.views.many_rows import to_columns, to_rows, to_values
+from loadstone.collector import collector_paused
+from loadstone.dataset.views.many_rows import rows_to_convert, to_rows, to_values, values_maker
 from loadstone.dataset.views.single_rows import Reader, row_reader
 from loadstone.dataset.views.table import Rows, as_indices
 from loadstone.dataset.views.view import View
 from loadstone.features import Features
+from loadstone.features.types import decoder_of
 
 # A gather pays for each block that it touches, so a few rows from each are quicker read one by one.
 _FEW_PER_BLOCK = 16
@@ -27,7 +30,29 @@ class Formatter:
         self.features = features
 
     def batch(self, table: pa.Table) -> Any:
-        return to_columns(table, self.features)
+        makers = self._makers
+        with collector_paused():
+            return {name: makers[name](column) for name, column in zip(table.column_names, table.columns, strict=True)}
+
+    def batches(self, view: View, size: int) -> Iterator[Any]:
+        together = rows_to_convert(view.row_bytes) // size if type(self) is Formatter and not self.decodes else 1
+        if together < 2:
+            return map(self.batch, view.batches(size))
+        # Cutting lists costs far less than converting small pieces of each column.
+        return (
+            {name: values[start : start + size] for name, values in columns.items()}
+            for table in view.batches(size * together)
+            for columns in [self.batch(table)]
+            for start in range(0, len(table), size)
+        )
+
+    @cached_property
+    def decodes(self) -> bool:
+        return any(map(decoder_of, self.features.values()))
+
+    @cached_property
+    def _makers(self) -> dict[str, Callable[[pa.ChunkedArray], list[Any]]]:
+        return {name: values_maker(feature) for name, feature in self.features.items()}
 
     def column(self, table: pa.Table) -> Any:
         """The values of a table's only column."""

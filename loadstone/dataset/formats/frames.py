@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from loadstone.dataset.export.frames import to_pandas_column, to_polars
+from loadstone.collector import collector_paused
 from loadstone.dataset.formats.base import BatchReader, Formatter
-from loadstone.dataset.views.many_rows import CONVERT_ROWS, to_values
+from loadstone.dataset.views.many_rows import CONVERT_ROWS
 from loadstone.dataset.views.single_rows import Reader
 from loadstone.dataset.views.table import Rows, as_indices, pick
 from loadstone.dataset.views.view import View
+from loadstone.errors import DataError
 from loadstone.extras import require
 from loadstone.features import Features
-from loadstone.features.dtypes import is_list, is_number, is_text
-from loadstone.features.types import decoder_of
 
 # Up to this size, a copy costs less than the overheads that it saves.
 _SMALL_ROWS = 4096
@@ -60,6 +59,14 @@ class _SlicingReader(BatchReader):
         return pa.Table.from_batches(map(table.row, as_indices(pick(selected, rows)).tolist()))
 
 
+def to_polars(table: pa.Table, schema_overrides: Mapping[str, Any] | None, rechunk: bool) -> Any:
+    if "decimal256" in str(pa.struct(table.schema)):
+        for field in (field for field in table.schema if "decimal256" in str(field.type)):
+            raise DataError(f"Polars has no type for the column {field.name!r}, {field.type}. Cast it to a string.")
+    frame = require("polars").from_arrow(table, schema_overrides=schema_overrides, rechunk=False)
+    return frame.rechunk() if rechunk else frame
+
+
 class PolarsFormatter(ArrowFormatter):
     def __init__(self, features: Features) -> None:
         super().__init__(features)
@@ -81,15 +88,16 @@ class PolarsFormatter(ArrowFormatter):
 
 
 class PandasFormatter(ArrowFormatter):
-    """The frames of `to_pandas`, with media decoded, and put together from parts so as to skip most of its set-up."""
+    """Frames are put together from their columns' arrays, which skips most of pandas' set-up."""
 
     def __init__(self, features: Features) -> None:
+        from loadstone.dataset.formats.pandas_columns import converter_of, pandas
+
         super().__init__(features)
-        self._pandas = pandas = require("pandas")
-        self._decoded = {name for name, feature in features.items() if decoder_of(feature)}
+        self._pandas = pandas
+        self._array_makers = list(map(converter_of, features.values()))
         self._names = pandas.Index(list(features))
         self._places = list(np.arange(len(features))[:, None])
-        self._text = pandas.Series([""]).dtype
         self._from_blocks = None
         if int(pandas.__version__.partition(".")[0]) >= 3:
             self._from_blocks = require("pandas.api.internals").create_dataframe_from_blocks
@@ -102,7 +110,7 @@ class PandasFormatter(ArrowFormatter):
         return self._pandas.Series(array, dtype=array.dtype, name=table.column_names[0], copy=False)
 
     def rows(self, tables: Iterable[pa.Table]) -> Iterator[Any]:
-        step = 1 if self._decoded else CONVERT_ROWS
+        step = 1 if self.decodes else CONVERT_ROWS
         for piece in (table.slice(start, step) for table in tables for start in range(0, len(table), step)):
             arrays = self._arrays(piece)
             yield from (self._frame([array[at : at + 1] for array in arrays], 1) for at in range(len(piece)))
@@ -117,44 +125,18 @@ class PandasFormatter(ArrowFormatter):
         placed = list(zip(blocks, self._places, strict=True))
         return self._from_blocks(_stacked(placed) if len(placed) > _MOST_BLOCKS else placed, index, self._names.view())
 
+    @collector_paused()
     def _arrays(self, table: pa.Table) -> list[Any]:
-        return list(map(self._array, table.column_names, table.columns))
-
-    def _array(self, name: str, column: pa.ChunkedArray) -> Any:
-        if name in self._decoded:
-            return np.fromiter(to_values(column, self.features[name]), object, len(column))
-        if is_text(column.type) and hasattr(self._text, "__from_arrow__"):
-            return self._text.__from_arrow__(column)
-        if all(map(_is_ordinary, column.chunks)):
-            return np.require(column.to_numpy(), requirements="W")
-        if pa.types.is_floating(column.type) and np.isnan(floats := column.to_numpy()).sum() == column.null_count:
-            return np.require(floats, requirements="W")
-        series = to_pandas_column(column, self._pandas)
-        if not isinstance(series, self._pandas.Series):
-            return series
-        return (
-            series.to_numpy(copy=True)
-            if series.dtype.kind not in "mM" and isinstance(series.dtype, np.dtype)
-            else series.array
-        )
+        return [make(column) for make, column in zip(self._array_makers, table.columns, strict=True)]
 
 
 def _stacked(blocks: list[tuple[Any, Any]]) -> list[Any]:
     """Blocks and their places, with NumPy's arrays of each dtype in one."""
     alike = defaultdict(list)
     for at, (block, places) in enumerate(blocks):
-        alike[str(block.dtype) if isinstance(block, np.ndarray) else at].append((block, places))
+        alike[block.dtype.char if isinstance(block, np.ndarray) else at].append((block, places))
     return [tuple(map(np.concatenate, zip(*each, strict=True))) if each[1:] else each[0] for each in alike.values()]
 
 
 def _is_time(array: Any) -> bool:
     return type(array).__name__ in ("DatetimeArray", "TimedeltaArray")
-
-
-def _is_ordinary(array: pa.Array) -> bool:
-    """Whether it is made of text, and of numbers and booleans without nulls, which NumPy holds as they are."""
-    if is_list(kind := array.type):
-        return _is_ordinary(array.values)
-    if isinstance(kind, pa.StructType):
-        return all(map(_is_ordinary, array.flatten()))
-    return is_text(kind) or (not array.null_count and (is_number(kind) or pa.types.is_boolean(kind)))

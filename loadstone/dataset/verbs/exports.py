@@ -120,15 +120,15 @@ class Exports(DatasetCore):
 
     def to_dict(self, batch_size: int | None = None, batched: bool = False) -> Any:
         """A dict of lists; with `batched`, an iterator of them."""
-        from loadstone.dataset.export.frames import converted, to_dict
+        from loadstone.dataset.export.frames import converted, dict_maker
 
-        return converted(self._view, to_dict, batched, batch_size)
+        return converted(self._view, dict_maker(self._view), batched, batch_size)
 
     def to_pandas(self, batch_size: int | None = None, batched: bool = False) -> Any:
         """A pandas DataFrame; with `batched`, an iterator of them."""
-        from loadstone.dataset.export.frames import converted, to_pandas
+        from loadstone.dataset.export.frames import converted, pandas_maker
 
-        return converted(self._view, to_pandas, batched, batch_size)
+        return converted(self._view, pandas_maker(self._view), batched, batch_size)
 
     def to_polars(
         self,
@@ -138,7 +138,8 @@ class Exports(DatasetCore):
         rechunk: bool = False,
     ) -> Any:
         """A Polars DataFrame; with `batched`, an iterator of them. `rechunk` copies each column into one piece."""
-        from loadstone.dataset.export.frames import converted, to_polars
+        from loadstone.dataset.export.frames import converted
+        from loadstone.dataset.formats.frames import to_polars
 
         return converted(self._view, lambda table: to_polars(table, schema_overrides, rechunk), batched, batch_size)
 

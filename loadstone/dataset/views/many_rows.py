@@ -5,24 +5,38 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import chain, repeat
+from operator import call, methodcaller
 from typing import Any
 
 import pyarrow as pa
 
-from loadstone.collector import collector_paused
 from loadstone.dataset.views.tokens import to_pylist
-from loadstone.features import Feature
+from loadstone.features import Feature, List
 from loadstone.features.types import Decoder, decoder_of
 
 # Few enough Python objects to stay in the processor's cache, and to be freed before the garbage collector sees them.
 CONVERT_ROWS = 256
 CONVERT_BYTES = 1 << 20
 _WIDEST_LITERAL = 64
+_TO_PYLIST = methodcaller("to_pylist")
 
 
 def to_values(column: pa.Array | pa.ChunkedArray, feature: Feature) -> list[Any]:
-    decode = decoder_of(feature)
-    return to_pylist(column) if decode is None else list(_decoded(column.to_pylist(), decode))
+    return values_maker(feature)(column)
+
+
+def values_maker(feature: Feature) -> Callable[[pa.Array | pa.ChunkedArray], list[Any]]:
+    if decode := decoder_of(feature):
+        return lambda column: list(_decoded(column.to_pylist(), decode))
+    return _undecoded_maker(feature)
+
+
+def _undecoded_maker(feature: Feature) -> Callable[[pa.Array | pa.ChunkedArray], list[Any]]:
+    return to_pylist if isinstance(feature, List) else _TO_PYLIST
+
+
+def rows_to_convert(row_bytes: float) -> int:
+    return max(1, min(CONVERT_ROWS, int(CONVERT_BYTES / (row_bytes + 1))))
 
 
 def lazy_values(column: pa.ChunkedArray, feature: Feature) -> Iterable[Any]:
@@ -30,26 +44,21 @@ def lazy_values(column: pa.ChunkedArray, feature: Feature) -> Iterable[Any]:
     return _decoded(to_pylist(column), decoder_of(feature))
 
 
-@collector_paused()
-def to_columns(table: pa.Table, features: Mapping[str, Feature]) -> dict[str, list[Any]]:
-    columns = zip(table.column_names, table.columns, strict=True)
-    return {name: to_values(column, features[name]) for name, column in columns}
-
-
 def to_rows(tables: Iterable[pa.Table], features: Mapping[str, Feature]) -> Iterator[dict[str, Any]]:
     """The rows of tables whose columns are `features` in order. Each is decoded only when it is reached."""
     decoders = [decoder_of(feature) for feature in features.values()]
-    zip_rows = _row_zipper(len(features))
+    makers, zip_rows = list(map(_undecoded_maker, features.values())), _row_zipper(len(features))
 
     def runs(batch: pa.RecordBatch) -> Iterator[Iterator[dict[str, Any]]]:
         arrays, length = batch.columns, batch.num_rows
         if not arrays:
             yield ({} for _ in range(length))
             return
-        step = max(1, min(CONVERT_ROWS, CONVERT_BYTES * length // (batch.nbytes + 1)))
+        step = rows_to_convert(batch.nbytes / length) if length > 1 else 1
         for start in range(0, length, step):
-            columns = [to_pylist(array.slice(start, step)) for array in arrays]
-            yield zip_rows(features, map(_decoded, columns, decoders))
+            parts = arrays if length <= step else [array.slice(start, step) for array in arrays]
+            columns = map(call, makers, parts)
+            yield zip_rows(features, map(_decoded, columns, decoders) if any(decoders) else columns)
 
     return chain.from_iterable(run for table in tables for batch in table.to_batches() for run in runs(batch))
 

@@ -1,11 +1,12 @@
 """Read single rows straight from Arrow's buffers. Going through Arrow's scalars costs ten times as much.
 
-A call for each cell would double the time again, so each batch gets one expression that builds a whole row. Its source
+A call for each cell would double the time again, so each batch gets one function that builds a whole row. Its source
 holds only operators and numbered variables: names and data come in as arguments.
 """
 
 from __future__ import annotations
 
+import ctypes
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -34,7 +35,7 @@ _FORMATS = {
 }
 _OFFSETS = {pa.string(): "i", pa.large_string(): "q", pa.binary(): "i", pa.large_binary(): "q"}
 # From this length on, Arrow converts a list's items faster than a loop does.
-_LONG_LIST = 12
+_LONG_LIST = 16
 # Python's parser has a limit too.
 _DEEPEST = 12
 
@@ -87,9 +88,11 @@ class _Source:
 
     def __init__(self) -> None:
         self._arguments: list[Any] = []
+        self._lines: list[str] = []
+        """What must run before the expressions: the loops that make lists, which are quicker than comprehensions."""
 
     def function(self, expression: str) -> Reader:
-        return _compiled(len(self._arguments), expression)(*self._arguments)
+        return _compiled(len(self._arguments), (*self._lines, f"return {expression}"))(*self._arguments)
 
     def _bind(self, value: Any) -> str:
         self._arguments.append(value)
@@ -99,16 +102,19 @@ class _Source:
         return f"{{{','.join(f'{self._bind(name)}:{cell}' for name, cell in zip(names, cells, strict=True))}}}"
 
     def decoded(self, array: pa.Array, decode: Decoder | None) -> str:
-        value = self._value(array, "i0", 0)
-        return self._unless_null(array, "i0", value if decode is None else f"{self._bind(decode)}({value})")
+        return self._cell(array, "i0", 0, "" if decode is None else self._bind(decode))
 
-    def _cell(self, array: pa.Array, i: str, depth: int) -> str:
-        return self._unless_null(array, i, self._value(array, i, depth))
-
-    def _unless_null(self, array: pa.Array, i: str, value: str) -> str:
+    def _cell(self, array: pa.Array, i: str, depth: int, decode: str = "") -> str:
         if array.null_count == len(array):
             return "None"
-        return f"({value} if {self._bit(array, 0, i)} else None)" if array.null_count else value
+        first = len(self._lines)
+        value = f"{decode}({self._value(array, i, depth)})"
+        if not array.null_count:
+            return value
+        is_valid = self._bit(array, 0, i)
+        if lines := self._lines[first:]:
+            self._lines[first:] = [f"if {is_valid}:", *_indented(lines)]
+        return f"({value} if {is_valid} else None)"
 
     def _bit(self, array: pa.Array, buffer: int, i: str) -> str:
         at = f"({i}+{array.offset})" if array.offset else i
@@ -124,7 +130,7 @@ class _Source:
             return f"({self._bit(array, 1, i)}==1)"
         if kind in _OFFSETS and len(array):
             ends = self._bind(_numbers(array, _OFFSETS[kind], extra=1))
-            data = f"{self._bind(_buffer(array, 2))}[{ends}[{i}]:{ends}[{i}+1]].tobytes()"
+            data = f"{self._bind(_characters(array))}[{ends}[{i}]:{ends}[{i}+1]]"
             return data + ".decode()" * (kind in (pa.string(), pa.large_string()))
         if depth < _DEEPEST and len(array):
             if isinstance(kind, pa.StructType):
@@ -143,16 +149,38 @@ class _Source:
         start, stop = f"{ends}[{i}]", f"{ends}[{i}+1]"
         if len(items) and items.type in _FORMATS and not items.null_count:
             return f"{self._bind(_numbers(items, _FORMATS[items.type]))}[{start}:{stop}].tolist()"
-        short = f"[{self._cell(items, item, depth)} for {item} in range({start},{stop})]"
-        return f"({short} if {stop}-{start}<{_LONG_LIST} else {self._bind(items)}[{start}:{stop}].to_pylist())"
+        first, made, end = len(self._lines), f"list_{ends}", f"end{depth}"
+        value = self._cell(items, item, depth)
+        each = [*self._lines[first:], f"{made}.append({value})", f"{item}+=1"]
+        self._lines[first:] = [
+            f"{item},{end}={start},{stop}",
+            f"if {end}-{item}<{_LONG_LIST}:",
+            *_indented([f"{made}=[]", f"while {item}<{end}:", *_indented(each)]),
+            f"else: {made}={self._bind(items)}[{item}:{end}].to_pylist()",
+        ]
+        return made
+
+
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [f" {line}" for line in lines]
 
 
 @lru_cache(256)
-def _compiled(arguments: int, expression: str) -> Callable[..., Reader]:
-    maker: Callable[..., Reader] = eval(
-        f"lambda {','.join(f'a{at + 1}' for at in range(arguments))}: lambda i0: {expression}"
-    )
-    return maker
+def _compiled(arguments: int, body: tuple[str, ...]) -> Callable[..., Reader]:
+    head = f"def make({','.join(f'a{at + 1}' for at in range(arguments))}):"
+    defined: dict[str, Callable[..., Reader]] = {}
+    exec("\n".join([head, *_indented(["def read(i0):", *_indented(body), "return read"])]), {}, defined)
+    return defined["make"]
+
+
+def _characters(array: pa.Array) -> Any:
+    """The bytes of an array's texts. A slice of this is `bytes` at once, where a memoryview's would need converting."""
+    data = array.buffers()[2]
+    if not data:
+        return b""
+    characters: Any = (ctypes.c_char * data.size).from_address(data.address)
+    characters.owner = data
+    return characters
 
 
 def _buffer(array: pa.Array, at: int) -> memoryview:

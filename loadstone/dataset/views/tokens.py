@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import chain, pairwise
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,22 @@ def _shared(lists: pa.ListArray) -> list[list[int]] | None:
     ids: np.ndarray[Any, Any] = np.from_dlpack(items)
     if ids.min() < 0 or (largest := int(ids.max())) >= MAX_ID:
         return None
-    objects = _integers(largest.bit_length()).take(ids).tolist()
-    return [objects[start:stop] for start, stop in pairwise((ends - ends[0]).tolist())]
+    objects = _integers(largest.bit_length()).at(ids)
+    return [objects[start:stop].tolist() for start, stop in pairwise((ends - ends[0]).tolist())]
 
 
-@cache
-def _integers(bits: int) -> np.ndarray[Any, Any]:
-    return np.arange(1 << bits).astype(object)
+class _Integers:
+    """The integers below a power of two. Taking their addresses spares two of the three counts of each reference."""
+
+    def __init__(self, bits: int) -> None:
+        self._objects = np.arange(1 << bits).astype(object)
+        self._addresses = np.frombuffer(self._objects.tobytes(), np.intp)
+
+    def at(self, ids: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+        """A read-only array of objects, which keeps them alive through its base."""
+        addresses = self._addresses.take(ids)
+        layout = {"version": 3, "shape": ids.shape, "typestr": "|O", "data": (addresses.ctypes.data, True)}
+        return np.asarray(SimpleNamespace(__array_interface__=layout, owners=(self, addresses)))
+
+
+_integers = cache(_Integers)

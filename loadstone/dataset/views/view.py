@@ -18,6 +18,7 @@ from loadstone.features.buffers import without_columns
 from loadstone.store.mappings import FILES_AT_ONCE
 from loadstone.store.records import key_of
 
+FIRST_ROWS = 512
 READ_BYTES = 4 << 20
 MAX_READ_BYTES = 64 << 20
 # A gather pays for each block that it touches, so it should take a good many rows from each.
@@ -130,14 +131,14 @@ class View:
         mappable = [FILES_AT_ONCE * len(table) / len(table.blocks) for table in in_order]
         return max(1, int(min(wanted, MAX_READ_BYTES / row_bytes, *mappable)))
 
-    def spans(self, multiple: int = 1) -> Iterator[range]:
+    def spans(self, multiple: int = 1, first: int = FIRST_ROWS) -> Iterator[range]:
         """All rows, as ranges to `read` whose sizes are multiples of `multiple`. They start small, for a quick head."""
-        start, size = 0, 64
+        start, size = 0, first
         while start < self.length:
-            size = min(8 * size, self.read_size)
+            size = min(size, self.read_size)
             stop = min(start + max(1, size // multiple) * multiple, self.length)
             yield range(start, stop)
-            start = stop
+            start, size = stop, max(8 * size, FIRST_ROWS)
 
     def batches(self, size: int) -> Iterator[pa.Table]:
         """All rows in tables of `size`, but for the last."""

@@ -1,0 +1,117 @@
+"""Arrow's columns as pandas' arrays, in types that keep their values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loadstone.dataset.views.many_rows import to_values, zip_rows
+from loadstone.extras import require
+from loadstone.features import Feature, arrow_type
+from loadstone.features.buffers import is_valid, numbers_of
+from loadstone.features.dtypes import is_list, is_number, is_text
+from loadstone.features.offsets import rebased
+from loadstone.features.types import decoder_of
+
+pandas = require("pandas")
+
+# Fewer nested values than this are not worth taking apart.
+_MANY_ROWS = 128
+
+
+def converter_of(feature: Feature) -> Callable[[pa.ChunkedArray], Any]:
+    """What makes an array, of NumPy's or of pandas' own, from a column."""
+    if decoder_of(feature):
+        return lambda column: np.fromiter(to_values(column, feature), object, len(column))
+    return _converter_of_type(arrow_type(feature))
+
+
+@cache
+def _converter_of_type(kind: pa.DataType) -> Callable[[pa.ChunkedArray], Any]:
+    if is_text(kind) and hasattr(text := pandas.Series([""]).dtype, "__from_arrow__"):
+        return text.__from_arrow__  # type: ignore[no-any-return]
+    if is_number(kind):
+        return partial(_numbers, np.empty(0, kind.to_pandas_dtype()))
+    return _nested if _is_plain(kind) and pa.types.is_nested(kind) else _others
+
+
+def _numbers(none: np.ndarray, column: pa.ChunkedArray) -> Any:
+    chunks = column.chunks
+    numbers = np.concatenate([none, *map(numbers_of, chunks)])
+    if not column.null_count:
+        return numbers
+    missing = ~np.concatenate(list(map(is_valid, chunks)))
+    if numbers.dtype.kind != "f":
+        return pandas.arrays.IntegerArray(numbers, missing)
+    if (np.isnan(numbers) > missing).any():
+        return pandas.arrays.ArrowExtensionArray(column)
+    np.putmask(numbers, missing, np.nan)
+    return numbers
+
+
+def _nested(column: pa.ChunkedArray) -> Any:
+    if len(column) < _MANY_ROWS and all(map(_lacks_no_number, column.chunks)):
+        return column.to_numpy()
+    return pandas.arrays.ArrowExtensionArray(column) if _is_blurred(column) else _cells(column)
+
+
+def _others(column: pa.ChunkedArray) -> Any:
+    if _is_blurred(column):
+        return pandas.arrays.ArrowExtensionArray(column)
+    series = column.to_pandas(integer_object_nulls=True)
+    is_numpy = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM"
+    return series.to_numpy(copy=True) if is_numpy else series.array
+
+
+def _cells(column: pa.ChunkedArray) -> np.ndarray:
+    """What Arrow makes, several times faster: arrays for lists, dicts for structs, and None for nulls."""
+    kind, length = column.type, len(column)
+    if is_text(kind) or pa.types.is_null(kind):
+        return np.fromiter(column.to_pylist(), object, length)
+    if column.null_count:
+        cells = np.empty(length, object)
+        cells[np.concatenate(list(map(is_valid, column.chunks)))] = _cells(rebased(column).drop_null())
+        return cells
+    if pa.types.is_struct(kind):
+        fields = {name: _cells(field).tolist() for name, field in zip(kind.names, column.flatten(), strict=True)}
+        return np.fromiter(zip_rows(fields, length), object, length)
+    if not is_list(kind):
+        return np.asarray(column.to_numpy())
+    items, ends = _cells(pc.list_flatten(column)), pc.list_value_length(column).to_numpy().cumsum().tolist()
+    return np.fromiter([items[start:stop] for start, stop in pairwise([0, *ends])], object, length)
+
+
+def _is_plain(kind: pa.DataType) -> bool:
+    """Whether it is made of text, numbers and booleans alone."""
+    if pa.types.is_nested(kind):
+        return all(_is_plain(kind.field(at).type) for at in range(kind.num_fields))
+    return is_text(kind) or is_number(kind) or kind in (pa.bool_(), pa.null())
+
+
+def _lacks_no_number(array: pa.Array) -> bool:
+    """Whether no number or boolean in it is null."""
+    if is_list(kind := array.type):
+        return _lacks_no_number(array.values)
+    if isinstance(kind, pa.StructType):
+        return all(map(_lacks_no_number, array.flatten()))
+    return not array.null_count or is_text(kind)
+
+
+def _is_blurred(column: pa.ChunkedArray, nested: bool = False) -> bool:
+    """Whether NumPy's and Python's types would merge NaN with null, or drop nanoseconds or a time zone."""
+    kind = column.type
+    if pa.types.is_struct(kind):
+        return any(_is_blurred(field, True) for field in column.flatten())
+    if pa.types.is_nested(kind):
+        return _is_blurred(pc.list_flatten(column), True)
+    if pa.types.is_floating(kind):
+        return bool(column.null_count)
+    if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
+        return nested and (kind.unit == "ns" or bool(getattr(kind, "tz", None)))
+    return bool(kind == pa.time64("ns"))
