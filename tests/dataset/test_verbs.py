@@ -145,6 +145,24 @@ def test_unique_sees_late_values(late):
     assert Dataset.from_dict({"n": list(map(str, values))}).unique("n") == ["2", "0", "1", *map(str, late)]
 
 
+@pytest.mark.parametrize("repeats", [0, 1, 40, 3000])
+@pytest.mark.parametrize("texts", [False, True])
+def test_unique_of_values_that_seldom_repeat(repeats, texts):
+    draw = random.Random(repeats)
+    values = draw.sample(range(-(10**6), 10**6), 6000)
+    if texts:
+        values = [f"{value} é " * draw.randint(2, 5) for value in values]
+    if repeats:
+        # These differ only where a sketch does not look, or are too short for one.
+        alike = [f"{'a' * 9}{at}{'b' * 30}" for at in range(5)] + ["", "a", "b", "a"] if texts else [0]
+        for value in [None, None, *alike, *draw.choices(values, k=repeats)]:
+            values.insert(draw.randint(300, len(values)), value)
+    batches = pa.table({"v": values}).slice(3).to_batches(len(values) - 4)
+    dataset, values = Dataset(pa.Table.from_batches(batches)), values[3:]
+    assert dataset.unique("v") == list(dict.fromkeys(values))
+    assert dataset.select(range(len(values))[::-1]).unique("v") == list(dict.fromkeys(values[::-1]))
+
+
 def test_flatten_keeps_nulls_and_order(small):
     flat = small.add_item({"n": 9}).select([4, 0]).flatten()
     assert rows_of(flat) == [

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loadstone.dataset.operations.derived import computed, derived
-from loadstone.dataset.views.many_rows import to_values
+from loadstone.dataset.operations.distinct import distinct
 from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError, some
 from loadstone.features import ClassLabel, Feature, Features, List, Value, arrow_type
@@ -18,8 +18,6 @@ from loadstone.features.convert import convert, convert_table, has_labels
 from loadstone.features.media import has_media
 from loadstone.features.nested import lists_of, nulls_of
 from loadstone.store.cache import Cache
-
-HEAD_ROWS = 4096
 
 
 def cast(view: View, features: Features, cache: Cache | None, in_memory: bool = False) -> View:
@@ -46,39 +44,12 @@ def _stored_alike(old: Feature, new: Feature) -> bool:
     return bool(arrow_type(old) == arrow_type(new)) and "codes=" not in repr(new)
 
 
-def unique(view: View) -> list[Any]:
-    """The distinct values of a view's only column, in the order in which they first appear."""
-    [(name, feature)] = view.features.items()
-    if pa.types.is_nested(kind := arrow_type(feature)) or isinstance(kind, pa.BaseExtensionType):
-        raise UsageError(f"unique needs a column of plain values, and {name!r} is {feature!r}.")
-    return to_values(_distinct(view), feature)
-
-
-def _distinct(view: View) -> pa.Array:
-    head = pc.unique(view.read(range(min(len(view), HEAD_ROWS))).column(0))
-    if len(view) <= HEAD_ROWS or _has_every_integer(head, view):
-        return head
-    if len(head) > HEAD_ROWS // 4:
-        return pc.unique(view.read().column(0))
-    return pc.unique(pa.concat_tables(computed(view, lambda table: pa.table({"": pc.unique(table.column(0))})))[0])
-
-
-def _has_every_integer(head: pa.Array, view: View) -> bool:
-    """Labels are a few integers in a row, so their bounds show that the head has all: no need to hash or gather."""
-    if not pa.types.is_integer(head.type):
-        return False
-    [(table, rows)] = view.groups
-    column = table.read(rows if isinstance(rows, range) else range(len(table))).column(0)
-    low, high = pc.min_max(column).as_py().values()
-    return low is not None and len(head) == high - low + 1 + (column.null_count > 0)
-
-
 def class_encoded(view: View, include_nulls: bool, more: Iterable[Any], cache: Cache | None) -> View:
     """`more` are values that need a label too."""
     [(name, feature)] = view.features.items()
     if not isinstance(feature, Value):
         raise UsageError(f"class_encode_column needs a column of plain values, and {name!r} is {feature!r}.")
-    values = _distinct(view) if include_nulls else _distinct(view).drop_null()
+    values = distinct(view) if include_nulls else distinct(view).drop_null()
     texts = list(map(str, values.to_pylist()))
     label = ClassLabel(names=sorted({*texts, *(str(value) for value in more if include_nulls or value is not None)}))
     indices = pa.array(label.str2int(texts), pa.int64())

@@ -103,7 +103,7 @@ class ColumnVerbs(DatasetCore):
 
     def unique(self, column: str) -> list[Any]:
         """A column's distinct values, in the order in which they first appear."""
-        from loadstone.dataset.operations.retyping import unique
+        from loadstone.dataset.operations.distinct import unique
 
         return unique(self._column(column))
 

@@ -1,0 +1,85 @@
+"""The distinct values of a view's only column, in the order in which they first appear."""
+
+from __future__ import annotations
+
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loadstone.dataset.operations.derived import computed
+from loadstone.dataset.views.many_rows import to_values
+from loadstone.dataset.views.view import View
+from loadstone.errors import UsageError
+from loadstone.features import arrow_type
+from loadstone.features.buffers import as_arrow, is_valid, numbers_of, spans
+
+HEAD_ROWS = 4096
+_SAMPLE_ROWS = 256
+_WORD = 8
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def unique(view: View) -> list[Any]:
+    [(name, feature)] = view.features.items()
+    if pa.types.is_nested(kind := arrow_type(feature)) or isinstance(kind, pa.BaseExtensionType):
+        raise UsageError(f"unique needs a column of plain values, and {name!r} is {feature!r}.")
+    can_be_sketched = pa.types.is_integer(kind) or (kind == pa.string() and view.row_bytes > 2 * _WORD)
+    if can_be_sketched and len(view) > HEAD_ROWS and _seldom_repeats(view.read(range(_SAMPLE_ROWS)).column(0)):
+        return _of_rare_repeats(view.read().column(0))
+    return to_values(distinct(view), feature)
+
+
+def distinct(view: View) -> pa.Array:
+    head = pc.unique(view.read(range(min(len(view), HEAD_ROWS))).column(0))
+    if len(view) <= HEAD_ROWS or _has_every_integer(head, view):
+        return head
+    if len(head) > HEAD_ROWS // 4:
+        return pc.unique(view.read().column(0))
+    return pc.unique(pa.concat_tables(computed(view, lambda table: pa.table({"": pc.unique(table.column(0))})))[0])
+
+
+def _has_every_integer(head: pa.Array, view: View) -> bool:
+    """Labels are a few integers in a row, so their bounds show that the head has all: no need to hash or gather."""
+    if not pa.types.is_integer(head.type):
+        return False
+    [(table, rows)] = view.groups
+    column = table.read(rows if isinstance(rows, range) else range(len(table))).column(0)
+    low, high = pc.min_max(column).as_py().values()
+    return low is not None and len(head) == high - low + 1 + (column.null_count > 0)
+
+
+def _seldom_repeats(sample: pa.ChunkedArray) -> bool:
+    return len(sample.unique()) >= len(sample) - 2
+
+
+def _of_rare_repeats(column: pa.ChunkedArray) -> list[Any]:
+    """Sorting a sketch of each value is far quicker than hashing it, and leaves only a few to compare."""
+    sketches = np.concatenate([_sketches(chunk) * is_valid(chunk) for chunk in column.chunks])
+    ordered = np.sort(sketches)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return column.to_pylist()  # type: ignore[no-any-return]
+    if len(repeated) > len(column) // 16:
+        return pc.unique(column).to_pylist()  # type: ignore[no-any-return]
+    values, kept = column.to_pylist(), bytearray(b"\1") * len(column)
+    firsts: dict[Any, int] = {}
+    for at in np.flatnonzero(pc.is_in(as_arrow(sketches), as_arrow(repeated))).tolist():
+        kept[at] = firsts.setdefault(values[at], at) == at
+    return list(compress(values, kept))
+
+
+def _sketches(array: pa.Array) -> np.ndarray:
+    """Numbers that are equal for equal values: of a text, its length and its first, middle and last bytes."""
+    if pa.types.is_integer(array.type):
+        return numbers_of(array)
+    codes, offsets = spans(array)
+    lengths = np.diff(offsets)
+    long = np.flatnonzero(lengths >= _WORD)
+    words = np.ndarray(max(len(codes) - _WORD + 1, 0), np.uint64, codes, strides=(1,))
+    starts, slack = offsets[long], lengths[long] - _WORD
+    sketches = lengths.astype(np.uint64)
+    sketches[long] += ((words[starts] * _ODD + words[starts + slack // 2]) * _ODD + words[starts + slack]) * _ODD
+    return sketches
