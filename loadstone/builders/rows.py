@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -12,7 +12,7 @@ from loadstone.builders.base import Chunk
 from loadstone.errors import DataError, brief
 from loadstone.features import Feature
 from loadstone.features.buffers import without_columns
-from loadstone.features.encode import from_values
+from loadstone.features.encode import by_key, from_values
 from loadstone.features.misfit import Misfit
 from loadstone.features.nested import fields_of
 from loadstone.fetch.file import File
@@ -25,13 +25,13 @@ MAX_CHUNK_ROWS = 8192
 
 def table_of(rows: Sequence[Mapping[str, Any]], wanted: Mapping[str, Feature] | None = None) -> pa.Table:
     """Rows as a table of their own types. A key that a row lacks is null there."""
-    names = dict.fromkeys(chain.from_iterable(rows))
+    names, values_at = by_key(rows)
     features = {}
     if wanted:
         from loadstone.features.convert import match_names
 
         features = {found: wanted[name] for name, found in match_names(names, wanted).items()}
-    columns = fields_of(names, lambda name: from_values([row.get(name) for row in rows], features.get(name)))
+    columns = fields_of(names, lambda name: from_values(values_at(name), features.get(name)))
     return pa.table(columns) if columns else without_columns(len(rows))
 
 

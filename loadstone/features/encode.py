@@ -6,8 +6,11 @@ import datetime
 import decimal
 import json
 import marshal
-from collections.abc import Mapping, Sequence, Set, ValuesView
-from itertools import chain
+from collections.abc import Callable, Collection, Mapping, Sequence, Set, ValuesView
+from contextlib import suppress
+from functools import reduce
+from itertools import chain, compress, repeat
+from operator import countOf, iadd, is_, is_not, itemgetter
 from typing import Any
 
 import numpy as np
@@ -26,6 +29,7 @@ MAX_DEPTH = 60
 """Arrow's files hold 64 levels of nesting."""
 
 _SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_(), bytes: pa.binary()}
+_CONTAINERS = {list, tuple, dict}
 _LISTS = (Sequence, Set, ValuesView)
 _BUILT_IN: dict[type, Any] = {bytes: (bytes, bytearray, memoryview), list: _LISTS, int: int, float: float}
 _MARSHALLED = {
@@ -65,9 +69,25 @@ def from_values(values: Sequence[Any], wanted: Feature | None = None, depth: int
         values = [repr(each) if type(each) is float else each for each in values]
     if (array := _numbers(values)) is not None:
         return array
-    kinds = set(map(type, values)) - {type(None)}
-    if not kinds:
+    found = set(map(type, values))
+    if not (kinds := found - {type(None)}):
         return pa.nulls(len(values))
+    if kinds != found and kinds <= _CONTAINERS:
+        return _around_nulls(values, lambda present: _of_kinds(present, kinds, wanted, depth))
+    return _of_kinds(values, kinds, wanted, depth)
+
+
+def _around_nulls(values: Sequence[Any], encode: Callable[[list[Any]], pa.Array]) -> pa.Array:
+    flags = bytes(map(is_not, values, repeat(None)))
+    valid = np.frombuffer(flags, bool)
+    try:
+        array = encode(list(compress(values, flags)))
+    except Misfit as misfit:
+        raise misfit.at(int(np.flatnonzero(valid)[misfit.row])) from None
+    return array.take(as_arrow(np.cumsum(valid) - 1, valid))
+
+
+def _of_kinds(values: Sequence[Any], kinds: set[type], wanted: Feature | None, depth: int) -> pa.Array:
     if Spelt in kinds:
         return from_values([each.value_for(wanted) if type(each) is Spelt else each for each in values], wanted, depth)
     if kinds <= {list, tuple}:
@@ -122,11 +142,9 @@ def _scalars(values: Sequence[Any], kinds: set[type]) -> pa.Array:
 def _lists(values: Sequence[Any], item: Feature | None, depth: int) -> pa.Array:
     if not isinstance(item, Json) and (array := _integer_lists(values)) is not None:
         return array
-    present = [() if value is None else value for value in values]
-    lengths = np.fromiter(map(len, present), np.int64, len(present))
+    lengths = np.fromiter(map(len, values), np.int64, len(values))
     with rows_of_items(lengths):
-        items = from_values(list(chain.from_iterable(present)), item, depth + 1)
-    return lists_of(items, lengths, _missing(values))
+        return lists_of(from_values(reduce(iadd, values, []), item, depth + 1), lengths, None)
 
 
 def _integer_lists(values: Sequence[Any]) -> pa.Array | None:
@@ -138,9 +156,9 @@ def _integer_lists(values: Sequence[Any]) -> pa.Array | None:
         return None
     try:
         data = marshal.dumps(list(values), 2)
-        lengths = np.fromiter(map(len, values), np.int64, len(values))
-    except (ValueError, TypeError):
+    except ValueError:
         return None
+    lengths = np.fromiter(map(len, values), np.int64, len(values))
     if len(data) != 5 * (1 + len(values) + lengths.sum()):
         return None
     records = np.frombuffer(data, _MARSHALLED[int][1])
@@ -152,25 +170,24 @@ def _integer_lists(values: Sequence[Any]) -> pa.Array | None:
 
 
 def _structs(values: Sequence[Any], wanted: Feature | None, depth: int) -> pa.Array:
-    present: list[Any] = [{} if value is None else value for value in values]
-    names = dict.fromkeys(chain.from_iterable(present))
+    names, values_at = by_key(values)
     if not all(isinstance(name, str) for name in names):
-        row = next(row for row, value in enumerate(present) if not all(isinstance(name, str) for name in value))
+        row = next(row for row, value in enumerate(values) if not all(isinstance(name, str) for name in value))
         raise Misfit(row, values[row], "has a key that is not text. Convert its keys with str().")
     if len(names) > MAX_FIELDS and not isinstance(wanted, dict):
         return _json(values)
     fields = wanted if isinstance(wanted, dict) else {}
-    return struct_of(
-        names,
-        lambda name: from_values([value.get(name) for value in present], fields.get(name), depth + 1),
-        len(values),
-        _missing(values),
-    )
+    return struct_of(names, lambda name: from_values(values_at(name), fields.get(name), depth + 1), len(values), None)
 
 
-def _missing(values: Sequence[Any]) -> pa.Array | None:
-    missing = [value is None for value in values]
-    return pa.array(missing, pa.bool_()) if any(missing) else None
+def by_key(rows: Sequence[Mapping[str, Any]]) -> tuple[Collection[str], Callable[[str], list[Any]]]:
+    """The keys of some mappings, and what gives their values at one: None where it is lacking."""
+    # Other mappings may make up a value for a key that they lack.
+    if countOf(map(type, rows), dict) == len(rows) > 0 and sum(map(len, rows)) == len(rows) * len(rows[0]):
+        with suppress(KeyError):
+            columns = {name: list(map(itemgetter(name), rows)) for name in rows[0]}
+            return list(columns), columns.pop
+    return dict.fromkeys(chain.from_iterable(rows)), lambda name: [row.get(name) for row in rows]
 
 
 def _from_numpy(values: np.ndarray[Any, Any]) -> pa.Array:
@@ -192,9 +209,13 @@ def _from_objects(values: Sequence[Any], kinds: set[type], wanted: Feature | Non
     if any(hasattr(kind, "getbands") for kind in kinds):
         return pa.ExtensionArray.from_storage(EncodedImages(), pa.array(Image().encode(values), STORAGE))
     if all(hasattr(kind, "__array__") and not hasattr(kind, "recordmask") for kind in kinds):
-        arrays = [None if value is None else as_ndarray(value) for value in values]
+        if any(map(is_, values, repeat(None))):
+            return _around_nulls(values, lambda present: _from_objects(present, kinds, wanted, depth))
+        arrays = values if kinds == {np.ndarray} else list(map(as_ndarray, values))
         if (array := _from_arrays(arrays)) is not None:
             return array
+        if kinds == {np.ndarray}:
+            return from_values(list(map(np.ndarray.tolist, values)), wanted, depth)
     bases = {next((base for base in _INFERRED if issubclass(kind, base)), None) for kind in kinds}
     if len(bases) == 1 and None not in bases:
         return _inferred(values)
@@ -204,17 +225,18 @@ def _from_objects(values: Sequence[Any], kinds: set[type], wanted: Feature | Non
     return _json(values)
 
 
-def _from_arrays(arrays: list[np.ndarray[Any, Any] | None]) -> pa.Array | None:
+def _from_arrays(arrays: Sequence[np.ndarray[Any, Any]]) -> pa.Array | None:
     """Arrays that agree in all but their length keep their dtype, and never become Python numbers."""
-    present = [array for array in arrays if array is not None]
-    if len({(array.dtype, array.ndim, array.shape[1:]) for array in present}) > 1 or present[0].dtype.kind in "OUS":
+    first = arrays[0]
+    if first.dtype.kind in "OUS":
         return None
-    if present[0].ndim == 0:
-        scalars = _from_numpy(np.array(present))
-        places = np.cumsum([array is not None for array in arrays]) - 1
-        return scalars.take(pa.array(places, mask=np.array([array is None for array in arrays])))
-    lengths = np.array([0 if array is None else len(array) for array in arrays])
-    return lists_of(_from_numpy(np.concatenate(present)), lengths, _missing(arrays))
+    rows = arrays if first.ndim else [array[None] for array in arrays]
+    try:
+        joined = np.concatenate(rows, dtype=first.dtype, casting="no")
+    except (TypeError, ValueError):
+        return None
+    items = _from_numpy(joined)
+    return lists_of(items, np.fromiter(map(len, arrays), np.int64, len(arrays)), None) if first.ndim else items
 
 
 def _inferred(values: Sequence[Any]) -> pa.Array:

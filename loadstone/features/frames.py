@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from loadstone.errors import DataError, UsageError, brief
@@ -15,12 +16,14 @@ from loadstone.features.types import Feature
 
 def from_series(series: Any, wanted: Feature | None) -> pa.Array | pa.ChunkedArray:
     """In pandas, NaN stands for a missing value."""
-    if not _holds_objects(series):
+    if not _holds_objects(series.dtype):
         try:
             return pa.array(series.copy())
         except pa.ArrowException:  # Such as categories of mixed types.
             series = series.astype(object)
-    values = [None if missing else value for value, missing in zip(series.tolist(), series.isna(), strict=True)]
+    cells = series.to_numpy(copy=True)
+    cells[np.asarray(series.isna())] = None
+    values = cells.tolist()
     array = from_values(values, wanted)
     # Within lists and dicts, it is a number wherever it stands among numbers.
     return from_values(_without_nan(values)) if wanted is None and "arrow.json" in str(array.type) else array
@@ -29,8 +32,9 @@ def from_series(series: Any, wanted: Feature | None) -> pa.Array | pa.ChunkedArr
 def from_frame(frame: Any, wanted: Mapping[str, Feature] | None, preserve_index: bool | None) -> pa.Table:
     if not hasattr(frame, "isetitem"):
         raise UsageError(f"Expected a pandas DataFrame, not {brief(type(frame).__name__)}.")
-    objects = {at: series for at, (_, series) in enumerate(frame.items()) if _holds_objects(series)}
-    plain = frame.copy(deep=False)
+    objects = {at: frame.iloc[:, at] for at, dtype in enumerate(frame.dtypes) if _holds_objects(dtype)}
+    plain = frame.copy()  # Arrow would share its numbers, which may be changed later.
+    plain.index = frame.index.copy(deep=True)
     for at in objects:
         plain.isetitem(at, False)
     try:
@@ -43,8 +47,8 @@ def from_frame(frame: Any, wanted: Mapping[str, Feature] | None, preserve_index:
     return pa.table([exact.get(name, column) for name, column in zip(names, table.columns, strict=True)], names)
 
 
-def _holds_objects(series: Any) -> bool:
-    return str(series.dtype) == "object"
+def _holds_objects(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtypes.ObjectDType)
 
 
 def _without_nan(value: Any) -> Any:

@@ -1,4 +1,5 @@
 import sqlite3
+from collections import Counter, defaultdict
 from contextlib import closing
 
 import numpy as np
@@ -33,6 +34,18 @@ def test_later_edits_do_not_reach_a_dataset():
     made = [Dataset.from_dict({"n": array}), Dataset.from_pandas(frame), Dataset.from_dict({"n": frame["n"]})]
     array[0] = frame.loc[0, "n"] = 9
     assert [dataset["n"] for dataset in made] == [[0, 1, 2]] * 3
+
+
+def test_rows_of_other_mappings_are_not_asked_for_keys_that_they_lack():
+    rows = [Counter(a=1), Counter(b=2), defaultdict(int, a=3)]
+    assert Dataset.from_list(rows)[:] == {"a": [1, None, 3], "b": [None, 2, None]}
+    assert Dataset.from_list([{"a": 1}, {"b": 2}])[:] == {"a": [1, None], "b": [None, 2]}
+    assert rows[2] == {"a": 3}
+
+
+def test_a_bad_value_after_nulls_is_named_by_its_row():
+    with pytest.raises(DataError, match=r"Row 3, column 'x\.k'"):
+        Dataset.from_dict({"x": [None, [{"k": "a"}, None], None, [None, {"k": "\ud800"}]]})
 
 
 def test_frames():

@@ -58,7 +58,7 @@ class Constructors(DatasetCore):
         from loadstone.features.frames import from_frame
 
         declared = _declared(features, info)
-        return cls(from_table(from_frame(df, declared, preserve_index), declared).copied(), info, split)
+        return cls(from_table(from_frame(df, declared, preserve_index), declared), info, split)
 
     @classmethod
     def from_polars(
