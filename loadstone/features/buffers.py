@@ -50,7 +50,7 @@ def as_texts(texts: Sequence[str]) -> pa.Array:
     return texts_in(b"".join(encoded), np.cumsum([0, *map(len, encoded)], dtype=np.int32))
 
 
-def texts_in(data: bytes | bytearray, offsets: np.ndarray) -> pa.Array:
+def texts_in(data: bytes | bytearray | memoryview, offsets: np.ndarray) -> pa.Array:
     """The strings between 32-bit offsets into UTF-8 bytes, without a copy."""
     return pa.Array.from_buffers(pa.string(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 

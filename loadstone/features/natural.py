@@ -37,7 +37,7 @@ def naturals(arrays: Sequence[pa.Array], spelling: Spelling) -> list[tuple[pa.Ar
         for kind in ("int64", "double"):
             positions = (position for position, likely in enumerate(kinds) if likely == kind)
             while group := list(islice(positions, at_once)):
-                numbers = _exact_numbers(pa.concat_arrays([arrays[position] for position in group]))
+                numbers = exact_numbers(pa.concat_arrays([arrays[position] for position in group]))
                 if numbers is not None and str(numbers.type) == kind:
                     typed |= {position: (numbers.slice(at * rows, rows), False) for at, position in enumerate(group)}
     return [typed.get(position) or natural(array, spelling) for position, array in enumerate(arrays)]
@@ -60,13 +60,13 @@ def natural(array: pa.Array, spelling: Spelling) -> tuple[pa.Array, bool]:
         return (words.cast(pa.bool_()) if (is_in(words, _BOOLEANS) == is_valid(words)).all() else array), False
     if not _may_be_number(first, spelling.missing):
         return array, False
-    if spelling.decimal != "," and (numbers := _exact_numbers(array)) is not None:
+    if spelling.decimal != "," and (numbers := exact_numbers(array)) is not None:
         return numbers, False
     cells = present(array, spelling.missing)
     if cells.null_count == len(cells):
         return array, True
     cells, understood = plainly_spelt(cells, spelling.decimal or ".", spelling.thousands)
-    numbers = _exact_numbers(cells) if understood.all() else None
+    numbers = exact_numbers(cells) if understood.all() else None
     return (array if numbers is None else numbers), False
 
 
@@ -99,7 +99,7 @@ def _grouped(thousands: str, decimal: str) -> str:
     return rf"[-+−]?(?:{groups})(?:{decimal}\d*)?"
 
 
-def _exact_numbers(cells: pa.Array) -> pa.Array | None:
+def exact_numbers(cells: pa.Array) -> pa.Array | None:
     """int64 or float64, if every cell is a plain number that the type holds. Codes such as 007 and +44 are not."""
     codes, offsets = spans(cells)
     if not len(codes) or codes.min() < _PLUS or ord(",") in codes:

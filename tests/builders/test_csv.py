@@ -9,7 +9,7 @@ import pytest
 
 from loadstone import ClassLabel, Features, List, load_dataset
 from loadstone.builders.common import blocks
-from loadstone.builders.csv import CsvBuilder, cells, reader
+from loadstone.builders.csv import CsvBuilder, cells, long_cells, number_grid, reader
 from loadstone.builders.csv.layout import find_dialect
 from loadstone.errors import DataError, LimitError, UsageError
 from loadstone.fetch.file import File
@@ -318,6 +318,60 @@ def test_without_a_header_the_separator_is_right_or_asked_for(named):
 def test_names_or_an_extension_settle_two_even_separators(load):
     assert load("1,5;2,5\n3,5;4,5\n", column_names=["a", "b"]) == [{"a": 1.5, "b": 2.5}, {"a": 3.5, "b": 4.5}]
     assert load("Doe, A\tx\n", header=None, suffix=".tsv") == [{"0": "Doe, A", "1": "x"}]
+
+
+def chunks_or_error(data, options):
+    try:
+        chunks = list(CsvBuilder(options).read_file(File("a.csv", "a.csv", partial(io.BytesIO, data.encode()))))
+    except DataError as error:
+        return str(error)
+    return [(chunk.table.schema, repr(chunk.table.to_pylist()), chunk.locate(0, "")) for chunk in chunks if chunk.table]
+
+
+def results_of(monkeypatch, module, name):
+    """All that a function gives from now on."""
+    results, function = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *given: results.append(result := function(*given)) or result)
+    return results
+
+
+def test_long_cells_are_split_as_arrow_splits_them(small_blocks, monkeypatch):
+    results = results_of(monkeypatch, cells, "split_long_cells")
+    for seed in range(250):
+        chance = random.Random(seed)
+        width, separator, end = chance.choice([2, 3, 5]), chance.choice(",\t"), chance.choice(["\n", "\r\n"])
+        bits = ["word", "é", " ", "7", separator, '"', '""', "\n", "\r\n", "\r", "\ufeff", "\0"]
+        rows = [["".join(chance.choices(bits, k=chance.randrange(4))) for _ in range(width)] for _ in range(30)]
+        lines = [written([row], delimiter=separator, quoting=chance.randrange(2))[:-2] + end for row in rows]
+        odd = ["\n", "short\n", '5" disk' + separator * (width - 1) + end, "a\rb" + separator * (width - 1) + end]
+        lines.insert(chance.randrange(30), chance.choice([*odd, f"a{separator}" * width + "long\n", "", ""]))
+        data = separator.join("abcde"[:width]) + end + "".join(lines)
+        options = {"sep": separator, "header": 0, "quoting": chance.choice([0, 0, 0, 3])}
+        monkeypatch.setattr(long_cells, "is_sparse", lambda *_: False)
+        expected = chunks_or_error(data, options)
+        monkeypatch.setattr(long_cells, "is_sparse", lambda *_: True)
+        assert chunks_or_error(data, options) == expected, data
+    assert sum(map(bool, results)) > 250
+
+
+def test_a_grid_of_numbers_is_typed_as_its_columns_are(small_blocks, monkeypatch):
+    results = results_of(monkeypatch, reader, "number_columns")
+    kinds = [["0", "17", "-3"], ["1.5", "2", "-0.25", ".5"], ["3.0", "4"], [str(2**53), "1"]]
+    odd = ["", "-0", "007", "+1", "1e3", "-", ".", "1.2.3", " 1", '"1"', "1,2", "1\r2", "NA", "0x1F", "1-2", "5."]
+    odd += [str(2**53 + 1), str(2**63), "0.1234567890123456789", "nan", "inf", "2e-3", "1.5E+3"]
+    monkeypatch.setattr(number_grid, "SAMPLE_BYTES", 4)
+    for seed in range(150):
+        chance = random.Random(seed)
+        columns = chance.choices(kinds[: chance.choice([1, 4])], k=4)
+        rows = [[chance.choice(column) for column in columns] for _ in range(60)]
+        chance.choice(rows)[chance.randrange(4)] = chance.choice(odd)
+        data = "".join(",".join(row) + ("\n", "\r\n")[seed % 2] for row in ["abcd", *rows])
+        options = chance.choice([{}, {}, {"usecols": ["b", "d"]}, {"na_values": ["17"]}, {"decimal": ","}])
+        monkeypatch.setattr(number_grid, "MIN_WIDTH", 5)
+        expected = chunks_or_error(data, options)
+        monkeypatch.setattr(number_grid, "MIN_WIDTH", 4)
+        assert chunks_or_error(data, options) == expected, data
+    assert sum(map(bool, results)) > 100
 
 
 def written(rows, **dialect):

@@ -1,6 +1,7 @@
 """Turn a table's columns of text into a chunk: numbers and booleans where that loses nothing."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -71,6 +72,15 @@ class Columns:
                 if use and use.decimal == ",":
                     raise self._ambiguous(name, array, use.row, locate)
         return Chunk(pa.Table.from_arrays(list(arrays.values()), list(arrays)), self.file, locate, features or None)
+
+    @cached_property
+    def takes_numbers(self) -> bool:
+        """Whether plain numbers need no more than `natural` does."""
+        return not any(self.null_words.values()) and all(feature is None for feature in self.wanted.values())
+
+    def of_numbers(self, columns: Sequence[pa.Array], locate: Locate) -> Chunk:
+        names = self.header.names
+        return Chunk(pa.Table.from_arrays([columns[at] for at in names], list(names.values())), self.file, locate)
 
     def _cells(self, columns: Sequence[pa.Array], chosen: Callable[[str], bool]) -> dict[str, pa.Array]:
         """The columns that exist in this block, by name, with null for the words of `na_values`."""

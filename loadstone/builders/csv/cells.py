@@ -13,6 +13,7 @@ from loadstone.builders.common.blocks import Block, check_utf8, count_lines, lin
 from loadstone.builders.common.tabular import TableBuilder
 from loadstone.builders.csv.dialect import MAX_COLUMNS, Dialect
 from loadstone.builders.csv.layout import Layout, quoting_is_open, too_wide
+from loadstone.builders.csv.long_cells import split_long_cells
 from loadstone.errors import DataError, brief
 from loadstone.features.buffers import as_arrow, is_valid
 from loadstone.features.texts import blank, first_value, nulled
@@ -70,6 +71,8 @@ class Cells:
 
     def _split(self, usual: int, width: int) -> list[pa.Array]:
         """The `_fitted` columns. Records without the usual number of cells are parsed apart and merged in."""
+        if columns := split_long_cells(self._data, self._dialect, usual):
+            return _fitted(columns, width)
         columns, odd = _parse(self._data, self._dialect, usual, self._skip_blank)
         count = len(columns[0]) + len(odd)
         if count * width > MAX_CELLS:

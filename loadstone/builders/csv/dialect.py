@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from loadstone.builders.csv.marks import only_wrap, positions
+
 WHITESPACE = r"\s+"
 MAX_COLUMNS = 100_000
 # Arrow takes only one byte as a separator. A block that needs another gets the first of these that it lacks.
 _STAND_INS = bytes(range(0x1F, 0x0D, -1))
-# Counting quotes takes 16 bytes for each, and a step in Python for each line of an unfinished cell.
+# Counting quotes takes 32 bytes for each, and a step in Python for each line of an unfinished cell.
 _PARITY_BYTES = 8 << 20
 _PARITY_LINES = 1000
 
@@ -88,12 +90,8 @@ class Dialect:
     def _length_by_parity(self, data: bytes | bytearray) -> int | None:
         """Where quotes only open and close cells, counting them is enough. None if some stand elsewhere."""
         codes = np.frombuffer(data, np.uint8)
-        quotes = np.flatnonzero(codes == ord(self.quote))
-        may_touch = np.zeros(256, bool)
-        may_touch[list(f"{self.separator}{self.quote}\r\n".encode())] = True
-        outside = quotes - 1
-        outside[1::2] += 2
-        if not may_touch.take(codes.take(outside, mode="clip")).all():
+        quotes = positions(codes, self.quote.encode())
+        if not only_wrap(codes, quotes, ord(self.separator)):
             return None
         end, before = len(data), len(quotes)
         for _ in range(_PARITY_LINES):

@@ -1,14 +1,17 @@
 """Read a CSV file: lay it out from its first lines, then split and type its blocks in parallel."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 from loadstone.builders.base import Chunk
-from loadstone.builders.common.blocks import Block, check_utf8, line_blocks
+from loadstone.builders.common.blocks import Block, check_utf8, line_at, line_blocks
 from loadstone.builders.common.tabular import TableBuilder, skipped_rows
 from loadstone.builders.common.text_columns import Columns
 from loadstone.builders.csv.cells import Cells, Crowded, in_pieces
+from loadstone.builders.csv.dialect import Dialect
 from loadstone.builders.csv.layout import SAMPLE_BYTES, Layout, find_dialect, find_layout, refuse_other_formats
+from loadstone.builders.csv.number_grid import number_columns
 from loadstone.builders.csv.records import broken_quotes, check_row_ends, record_blocks, without_lines, without_start
 from loadstone.fetch.file import File
 from loadstone.threads import ordered_map
@@ -35,13 +38,22 @@ def read_csv(builder: TableBuilder, file: File) -> Iterator[Chunk]:
 
     def convert(block: Block) -> Iterator[Chunk]:
         """Only the first piece is converted ahead of its turn."""
+        if may_be_numbers and (numbers := number_columns(block.data, layout.dialect.separator, layout.header.width)):
+            place = partial(_line_of, file, encoding, block.offset)
+            return iter([columns.of_numbers(numbers, place)])
         chunks = map(typed, split(block))
         return chain([next(chunks)], chunks)
 
     first = next(pieces := split(next(blocks, Block(bytearray(), 0))))
     columns.learn_spelling(first.columns, layout.dialect.separator, first.locate)
+    is_plain = layout.dialect == Dialect(layout.dialect.separator) and layout.dialect.native
+    may_be_numbers = is_plain and columns.takes_numbers and columns.spelling.decimal != ","
     yield from map(typed, chain([first], pieces))
     yield from chain.from_iterable(ordered_map(convert, blocks))
+
+
+def _line_of(file: File, encoding: str | None, offset: int, row: int, _: str) -> str:
+    return f"line {line_at(file, encoding, offset) + row}"
 
 
 def _head(lines: Iterator[Block]) -> list[Block]:
