@@ -11,7 +11,7 @@ class LoadstoneError(Exception):
     """A call in Python that would work."""
 
     @property
-    def message(self) -> str:
+    def problem(self) -> str:
         """The text without the example."""
         return super().__str__()
 
@@ -20,7 +20,7 @@ class LoadstoneError(Exception):
         return self
 
     def __str__(self) -> str:
-        return f"{self.message} For example: {self.example}" if self.example else self.message
+        return f"{self.problem} For example: {self.example}" if self.example else self.problem
 
 
 class UsageError(LoadstoneError, ValueError):

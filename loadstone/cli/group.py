@@ -70,7 +70,7 @@ def _brief_errors(ctx: click.Context) -> Iterator[None]:
         if not isinstance(error, LoadstoneError):
             _fail(ctx, 1, f"{type(error).__name__}: {error} (`loadstone --traceback ...` shows where.)")
         if error.example:  # A call in Python is of no use here, and the help has the same arguments.
-            _fail(ctx, 1, f"{error.message} See `{ctx.command_path} {ctx.invoked_subcommand} --help`.")
+            _fail(ctx, 1, f"{error.problem} See `{ctx.command_path} {ctx.invoked_subcommand} --help`.")
         # An invalid spec has a line for each of its problems.
         _fail(ctx, 1, *getattr(error, "problems", [error]))
 
