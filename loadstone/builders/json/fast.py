@@ -5,12 +5,14 @@ memory on objects whose keys keep changing.
 """
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import json as arrow_json
 
+from loadstone.builders.json import integers
 from loadstone.builders.json.pieces import Piece
 from loadstone.builders.json.scan import scan
 from loadstone.features import ClassLabel, Feature, Json, List, Value, feature_of
@@ -38,6 +40,7 @@ class Parser:
         goals = dict(_leaves(dict(declared)))
         self.width = len(leaves)
         self.has_floats = any(leaf == Value("float64") for _, leaf in leaves)
+        self.lifts = schema is not None and integers.LISTS in schema.types
         # Arrow cannot keep a value's text, and as text 2 differs from 2.0.
         self.exact = not (
             any(isinstance(leaf, Json) for _, leaf in (*goals.items(), *leaves))
@@ -52,16 +55,26 @@ class Parser:
             text = bytearray(text)
             np.frombuffer(text, np.uint8)[piece.commas] = ord("\n")
         try:
-            parser = Parser(_sampled(text), self.declared) if self.schema is None else self
+            sample = _sampled(text) if self.schema is None else None
+            parser = self if sample is None else Parser(pa.schema(_plain(pa.struct(sample.schema), 0)), self.declared)
             cells = parser.width * len(text) > 16 * MAX_CELLS and parser.width * text.count(b"{")
             if not parser.exact or cells > MAX_CELLS:
                 return None
-            table = _read(text, parser.schema, ARROW_BLOCK_BYTES * (1 + parser.width // BLOCK_FIELDS))
+            is_whole = len(text) <= SAMPLE_BYTES
+            table = sample if sample and is_whole and sample.schema == parser.schema else parser._table(text)
         except pa.ArrowException:
             return None
         if piece.commas is not None and table.num_rows != len(piece.commas) + 1:
             return None
         return None if parser.has_floats and _may_have_rounded(table, text) else table
+
+    def _table(self, text: bytearray) -> pa.Table:
+        read = partial(_read, schema=self.schema, block_bytes=ARROW_BLOCK_BYTES * (1 + self.width // BLOCK_FIELDS))
+        if self.lifts and len(text) >= integers.MIN_TEXT_BYTES:
+            if (table := integers.read_lifting(text, read)) is not None:
+                return table
+            self.lifts = False
+        return read(text)
 
 
 def _read(text: bytearray, schema: pa.Schema, block_bytes: int) -> pa.Table:
@@ -82,15 +95,14 @@ def _read_in_blocks(text: bytearray, size: int, options: Any = None) -> pa.Table
     return arrow_json.read_json(pa.BufferReader(pa.py_buffer(text)), reading, options)
 
 
-def _sampled(text: bytearray) -> pa.Schema:
-    """The types of the first few records."""
+def _sampled(text: bytearray) -> pa.Table:
+    """The first few records, in the types that Arrow infers."""
     if len(text) > SAMPLE_BYTES:
         head = [end for marks in scan(text[:SAMPLE_BYTES]) for end in marks.ends()[-1:]]
         text = text[: head[-1] if head else next((end for marks in scan(text) for end in marks.ends()), len(text))]
     if text.count(b"{") * text.count(b":") > MAX_CELLS:
         raise pa.ArrowInvalid("Too many keys to infer their types.")
-    kind = _plain(pa.struct(_read_in_blocks(text, len(text)).schema), 0)
-    return pa.schema(kind)
+    return _read_in_blocks(text, len(text))
 
 
 def _plain(kind: pa.DataType, depth: int) -> pa.DataType:
