@@ -488,3 +488,12 @@ def test_only_functions_that_cannot_edit_in_place_go_unwatched(body, expected):
     exec(f"def function(row):\n    {body}\n    return row", namespace)
     assert only_reads(namespace["function"]) == (expected == [2, 1])
     assert Dataset.from_dict({"ids": [[2, 1]]}).map(namespace["function"])["ids"] == [expected]
+
+
+def test_a_closure_goes_unwatched_only_over_plain_values():
+    def with_key(key):
+        return lambda row: {"first": max([row["ids"]], key=key)[0]}
+
+    assert only_reads(with_key("text"))
+    assert not only_reads(with_key(list.pop))
+    assert Dataset.from_dict({"ids": [[2, 1]]}).map(with_key(list.pop))[0] == {"ids": [2], "first": 2}

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from functools import lru_cache
-from types import CodeType, FunctionType
+from types import CellType, CodeType, FunctionType
 from typing import NamedTuple
 
 from loadstone.tasks.bytecode import Step, reads, steps_of
@@ -24,6 +24,7 @@ _READING_BUILTINS = frozenset({
 _READING_METHODS = frozenset({"get", "items", "keys", "values", *(name for name in dir(str) if name[0] != "_")})
 _CHANGES = re.compile(r"(STORE|DELETE)_(?!FAST|DEREF).*|IMPORT_NAME|LOAD_BUILD_CLASS").fullmatch
 _FIRST_IN_PLACE_OPERATOR = 13
+_PLAIN = (str, int, float)
 
 
 class Usage(NamedTuple):
@@ -72,13 +73,21 @@ def only_reads(function: object) -> bool:
     """Whether it cannot change a value in place, so that nothing need be kept to notice that."""
     if not isinstance(function, FunctionType) or function.__defaults__ or function.__kwdefaults__:
         return False
-    if function.__closure__ or not _changes_nothing(function.__code__):
+    if not _changes_nothing(function.__code__) or not all(map(_holds_plain, function.__closure__ or ())):
         return False
     known = function.__globals__
     return all(
-        type(known[use.name]) in (str, int, float) if use.name in known else use.name in _READING_BUILTINS
+        type(known[use.name]) in _PLAIN if use.name in known else use.name in _READING_BUILTINS
         for use in reads(function.__code__).uses
+        if use.scope != "closure"
     )
+
+
+def _holds_plain(cell: CellType) -> bool:
+    try:
+        return type(cell.cell_contents) in _PLAIN
+    except ValueError:  # Not assigned yet.
+        return False
 
 
 @lru_cache(256)
