@@ -48,6 +48,14 @@ class Shard(NamedTuple):
     section: range | None = None
 
 
+class _Plain(NamedTuple):
+    """A chunk that had the stream's very types. No value in another like it needs a look."""
+
+    schema: pa.Schema
+    known: Mapping[str, Feature] | None
+    features: Features
+
+
 @dataclass
 class Version:
     """Holds the readings of a shard to one version of its first remote file, where no lock does."""
@@ -75,6 +83,7 @@ class SourceStream:
         """Those that were not declared, once the head has been read."""
         self._spelt = Features()
         """The columns of text or JSON that the builder must be told not to read as something narrower."""
+        self._plain: _Plain | None = None
 
     @cached_property
     def shards(self) -> list[Shard]:
@@ -194,12 +203,16 @@ class SourceStream:
                 yield reader.convert(chunk, features), features
 
     def _admit(self, chunk: Chunk, spelt: Features, mixed: Feature | None) -> Features:
-        own = observe(chunk.table, chunk.features)
+        if (last := self._plain) and last.schema.equals(chunk.table.schema) and last.known == chunk.features:
+            return last.features
+        own, self._plain = observe(chunk.table, chunk.features), None
         self._types = admitting(self._types, own, chunk.file.name, mixed or Json())
         features = settled(self._types)
         if lost := [name for name in own if name not in spelt and not widens_exactly(own[name], features[name])]:
             self._spelt = Features(self._spelt | {name: features[name] for name in lost})
             raise _ReadAgainError
+        if settled(own) == features:
+            self._plain = _Plain(chunk.table.schema, chunk.features, features)
         return features
 
 

@@ -22,7 +22,8 @@ from loadstone import (
     split_dataset_by_node,
 )
 from loadstone.dataset.combine import STRATEGIES
-from loadstone.dataset.iterable.stream import Share
+from loadstone.dataset.iterable.pieces import START
+from loadstone.dataset.iterable.stream import Reading, Share
 from loadstone.errors import DataError, UsageError
 from tests.streaming.conftest import numbers, write_shards
 from tests.support.formats import plain as plainly
@@ -440,3 +441,31 @@ def test_decoding_can_be_turned_off_and_on():
     raw = dataset.to_iterable_dataset().decode(False)
     assert list(raw) == [{"images": [{"bytes": picture(0), "path": None}]}]
     assert next(iter(raw.decode()))["images"][0].mode == "L"
+
+
+def test_small_files_are_gathered_and_every_place_in_them_resumes(tmp_path):
+    files = write_shards(tmp_path, *range(0, 121, 3))
+
+    def opened():
+        stream = load_dataset("json", data_files=files, split="train", streaming=True)
+        return stream.rename_column("word", "w").filter(lambda row: row["n"] != 7)
+
+    expected = [n for n in range(120) if n != 7]
+    assert len(list(opened()._stream.read(START, Reading()))) < 8
+    for size in 1, 7:
+        stream, given = opened(), []
+        for batch in itertools.islice(stream.iter(size), 0, 40):
+            given += batch["n"]
+            (resumed := opened()).load_state_dict(stream.state_dict())
+            assert given + numbers(itertools.islice(resumed, 5)) == expected[: len(given) + 5]
+
+
+def test_the_rows_before_a_broken_small_shard_are_given():
+    def rows(shards):
+        for n in shards:
+            yield {"n": 1 // (n - 9) * 0 + n}
+
+    given = []
+    with pytest.raises(ZeroDivisionError):
+        given.extend(row["n"] for row in IterableDataset.from_generator(rows, gen_kwargs={"shards": list(range(20))}))
+    assert given == list(range(9))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from loadstone.dataset.combine import side_by_side, turns
-from loadstone.dataset.iterable.pieces import FIRST_ROWS, START, Piece, Position, joined
+from loadstone.dataset.iterable.pieces import FIRST_ROWS, START, Piece, Position, gathered, joined
 from loadstone.dataset.iterable.pinning import Pin
 from loadstone.dataset.iterable.stream import Reading, RowWise, Share, Stream
 from loadstone.dataset.operations.sampling import shard_rows
@@ -92,6 +92,10 @@ class Shards(Chained):
             return Shards(tuple(self.streams[at] for at in shard_rows(count, share.parts, share.at, share.contiguous)))
         readers = range(share.at % count, share.parts, count)
         return self.streams[share.at % count].divided(share._replace(at=share.at // count, parts=len(readers)))
+
+    def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
+        """Files on a server are not fetched before their rows are wanted."""
+        return gathered(super()._pieces(state, reading), lambda: not reading.unchecked)
 
 
 @dataclass(frozen=True, eq=False)

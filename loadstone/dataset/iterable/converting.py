@@ -5,14 +5,12 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Mapping
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, TypeVar
-
-import pyarrow as pa
 
 from loadstone.dataset.arguments import at_least
 from loadstone.dataset.dataset import Dataset
-from loadstone.dataset.export import frames
+from loadstone.dataset.export.frames import DEFAULT_BATCH_ROWS
 from loadstone.dataset.iterable.core import StreamCore
 from loadstone.store.cache import Cache
 
@@ -73,11 +71,11 @@ class Converting(StreamCore):
 
     def to_dict(self, batch_size: int | None = None, batched: bool = False) -> Any:
         """A dict of lists; with `batched`, an iterator of them, which reads as it goes."""
-        return self._batches(frames.to_dict, batch_size) if batched else self._kept(None).to_dict()
+        return self._batches(Dataset.to_dict, batch_size) if batched else self._kept(None).to_dict()
 
     def to_pandas(self, batch_size: int | None = None, batched: bool = False) -> Any:
         """A pandas DataFrame; with `batched`, an iterator of them, which reads as it goes."""
-        return self._batches(frames.to_pandas, batch_size) if batched else self._kept(None).to_pandas()
+        return self._batches(Dataset.to_pandas, batch_size) if batched else self._kept(None).to_pandas()
 
     def to_polars(
         self,
@@ -88,9 +86,11 @@ class Converting(StreamCore):
     ) -> Any:
         """A Polars DataFrame; with `batched`, an iterator of them, which reads as it goes."""
         if batched:
-            return self._batches(lambda table: frames.to_polars(table, schema_overrides, rechunk), batch_size)
+            return self._batches(
+                partial(Dataset.to_polars, schema_overrides=schema_overrides, rechunk=rechunk), batch_size
+            )
         return self._kept(None).to_polars(schema_overrides=schema_overrides, rechunk=rechunk)
 
-    def _batches(self, convert: Callable[[pa.Table], Any], size: int | None) -> Any:
-        size = at_least(1, "batch_size", frames.DEFAULT_BATCH_ROWS if size is None else size)
-        return self._begin().batches(lambda piece: convert(piece.table), lambda _: True, size, False)
+    def _batches(self, export: Callable[..., Any], size: int | None) -> Any:
+        size = at_least(1, "batch_size", DEFAULT_BATCH_ROWS if size is None else size)
+        return self._begin().batches(lambda piece: export(Dataset(piece.view), size, True), lambda _: True, size, False)

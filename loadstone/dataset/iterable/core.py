@@ -25,6 +25,7 @@ from loadstone.dataset.views.many_rows import lazy_values, zip_rows
 from loadstone.errors import UsageError
 from loadstone.extras import require
 from loadstone.features import Features
+from loadstone.features.types import decoder_of
 from loadstone.info import DatasetInfo
 from loadstone.splits import NamedSplit
 from loadstone.store.cache import Cache
@@ -175,14 +176,17 @@ class StreamCore(_TorchBase):
 
     def iter(self, batch_size: int, drop_last_batch: bool = False) -> Iterator[Any]:
         """Iterate over batches of rows, each a dict of lists."""
-        show = _shower(self._format)
+        show, size = _shower(self._format), at_least(1, "batch_size", batch_size)
 
-        def batch(piece: Piece) -> Any:
+        def batches(piece: Piece) -> Iterator[Any]:
             formatter, table = show(numbered(piece))
-            return formatter.batch(table)
+            starts = range(0, piece.rows, size)
+            if len(starts) == 1 or self._format.type is not None or any(map(decoder_of, formatter.features.values())):
+                return (formatter.batch(table.slice(start, min(size, piece.rows - start))) for start in starts)
+            columns = formatter.batch(table).items()
+            return ({name: values[start : start + size] for name, values in columns} for start in starts)
 
-        size = at_least(1, "batch_size", batch_size)
-        return self._begin().batches(batch, self._needs_arrow, size, drop_last_batch)
+        return self._begin().batches(batches, self._needs_arrow, size, drop_last_batch)
 
     def _needs_arrow(self, name: str) -> bool:
         """Whether the format converts this column, even if a function returned it as objects."""

@@ -7,13 +7,14 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from functools import cached_property
-from itertools import compress, repeat
+from itertools import compress, count, repeat
 from typing import Any
 
 from loadstone.dataset.iterable.board import Board
 from loadstone.dataset.iterable.pieces import START, Cursor, Piece, Position
 from loadstone.dataset.iterable.storing import all_stored
 from loadstone.dataset.iterable.stream import Reading, Share, Stream
+from loadstone.dataset.views.many_rows import CONVERT_ROWS
 from loadstone.errors import UsageError, brief
 from loadstone.store.records import key_of
 
@@ -87,10 +88,13 @@ class Pass:
             yield from compress(rows, self._left)
 
     def batches(
-        self, convert: Callable[[Piece], Any], in_arrow: Callable[[str], bool], size: int, drop_last: bool
+        self, convert: Callable[[Piece], Iterable[Any]], in_arrow: Callable[[str], bool], size: int, drop_last: bool
     ) -> Iterator[Any]:
+        """`convert` gives the batches in a piece, of which only the stream's last can be short."""
         cursor = Cursor(self._pieces(in_arrow), self._position)
-        while (piece := cursor.take(size)) and not (drop_last and piece.rows < size):
-            batch = convert(piece)
-            self._position = cursor.position
-            yield batch
+        while piece := cursor.take(max(1, min(cursor.available(), CONVERT_ROWS) // size) * size):
+            if drop_last and piece.rows < size:
+                return
+            for stop, batch in zip(count(size, size), convert(piece), strict=False):
+                self._position = (piece.state, piece.skip + stop) if stop < piece.rows else cursor.position
+                yield batch

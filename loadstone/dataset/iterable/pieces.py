@@ -12,6 +12,7 @@ import pyarrow as pa
 from loadstone.dataset.mapping.objects import Objects
 from loadstone.dataset.operations.stacking import common_features, conformed
 from loadstone.dataset.views.many_rows import to_values
+from loadstone.dataset.views.packed_lists import is_packable, packed, unpacked
 from loadstone.dataset.views.table import Indices
 from loadstone.dataset.views.view import READ_BYTES, View
 from loadstone.errors import DataError
@@ -19,6 +20,7 @@ from loadstone.features import Features
 from loadstone.features.buffers import as_arrow
 from loadstone.features.misfit import Misfit
 from loadstone.features.offsets import rebased
+from loadstone.prepare.joining import MAX_MEMBERS, SMALL_BYTES
 
 Position: TypeAlias = tuple[Any, int]
 """A stream's own state, made of JSON values, and how many rows to pass over from there."""
@@ -28,6 +30,9 @@ FIRST_ROWS = 128
 MAX_ROWS = 1 << 16
 OBJECTS_BYTES = 16 << 20
 """More than for a table, since objects are neither copied nor converted."""
+# A piece has a cost for each column, so it grows with every so many.
+COLUMNS_PER_BUDGET = 64
+_PACKED_ROWS = 64
 
 
 class Piece(NamedTuple):
@@ -68,7 +73,7 @@ class Piece(NamedTuple):
 
     def taken(self, rows: Indices) -> Piece:
         try:
-            table = rebased(self.table).take(as_arrow(rows)) if self.features else self.view.read(rows)
+            table = _taken(rebased(self.table), rows) if self.features else self.view.read(rows)
         except (pa.ArrowInvalid, pa.ArrowCapacityError):  # More text than one array holds.
             table = self.view.read(rows)
         return Piece(table, self.features, objects=self._picked(lambda values: [values[at] for at in rows.tolist()]))
@@ -76,16 +81,28 @@ class Piece(NamedTuple):
     def _picked(self, pick: Callable[[list[Any]], list[Any]]) -> dict[str, Objects]:
         return {name: objects.holding(pick(objects.values)) for name, objects in self.objects.items()}
 
+    def has(self, features: Features) -> bool:
+        return features is self.features or list(features.items()) == list(self.features.items())
+
     def conformed(self, features: Features) -> Piece:
-        if features is self.features or list(features.items()) == list(self.features.items()):
+        if self.has(features):
             return self
         return Piece(conformed(self.view, features, None).read(), features, *self.position, objects=self.objects)
 
     def next_size(self, size: int, budget: int = READ_BYTES) -> int:
         """How many rows to work on after `size` gave these: few at first, for a quick head, then `budget` bytes."""
         held = self.rows * sum(objects.row_bytes for objects in self.objects.values())
+        budget *= 1 + len(self.features) // COLUMNS_PER_BUDGET
         load = (self.table.nbytes + 1) / budget + held / OBJECTS_BYTES
         return max(1, min(8 * size, MAX_ROWS, int(size / load)))
+
+
+def _taken(table: pa.Table, rows: Indices) -> pa.Table:
+    if len(rows) >= _PACKED_ROWS and any(map(is_packable, table.schema.types)):
+        batches = table.combine_chunks().to_batches()
+        if len(batches) == 1 and (batch := packed(batches[0])):
+            return pa.Table.from_batches([unpacked(batch.take(as_arrow(rows)), table.schema)])
+    return table.take(as_arrow(rows))
 
 
 def joined(pieces: Sequence[Piece]) -> Piece:
@@ -110,6 +127,35 @@ def _objects_of(pieces: Sequence[Piece]) -> dict[str, Objects]:
 
     found = {name: objects for piece in pieces for name, objects in piece.objects.items()}
     return {name: each.holding([v for piece in pieces for v in values(piece, name)]) for name, each in found.items()}
+
+
+def gathered(pieces: Iterable[Piece], may_wait: Callable[[], bool]) -> Iterator[Piece]:
+    """Runs of small pieces as one, since each costs every later step as much as a large one. The runs start short."""
+    run: list[Piece] = []
+    most = 1
+
+    def whole() -> Iterator[Piece]:
+        if run:
+            piece = joined(run)
+            run.clear()
+            yield piece._replace(table=piece.table.combine_chunks())
+
+    try:
+        for piece in pieces:
+            is_small = piece.rows < FIRST_ROWS and piece.table.nbytes < SMALL_BYTES and may_wait()
+            if run and not (is_small and piece.has(run[0].features)):
+                yield from whole()
+            if not is_small:
+                yield piece
+                continue
+            run.append(piece._replace(features=run[0].features) if run else piece)
+            if len(run) >= most:
+                yield from whole()
+                most = min(4 * most, MAX_MEMBERS)
+    except Exception:
+        yield from whole()  # The rows before a fault are given, as they would be without this.
+        raise
+    yield from whole()
 
 
 def after(count: int, pieces: Iterable[Piece]) -> Iterator[Piece]:

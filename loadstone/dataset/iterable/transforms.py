@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,13 +23,16 @@ from loadstone.dataset.mapping.lazy import Input
 from loadstone.dataset.mapping.objects import Objects
 from loadstone.dataset.operations.reshaping import batched
 from loadstone.dataset.views.view import READ_BYTES, View
-from loadstone.features import ArrayND, Feature, Features, List
+from loadstone.features import ArrayND, ClassLabel, Feature, Features, List, Value
 from loadstone.features.media import has_media
+
+T = TypeVar("T")
 
 # Of the rows that a function gets one by one: few enough for the processor's cache and, where they hold lists or dicts,
 # to be freed before the garbage collector looks at them.
 FLAT_BYTES = 1 << 20
 NESTED_BYTES = 256 << 10
+_FLAT = frozenset({Value, ClassLabel})
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +45,39 @@ class Each(RowWise):
 
     @cached_property
     def features(self) -> Features:
-        return self.verb(Dataset(View.of(self.upstream.features, []))).features
+        return self._after(self.upstream.features)
+
+    def _after(self, features: Features) -> Features:
+        return self.verb(Dataset(View.of(features, []))).features
 
     def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
         position, seen = state or (START, 0)
+        given, features = None, Features()
         for piece in self.upstream.read(position, reading):
-            with counting_from(seen):
-                view = self.verb(Dataset((piece := stored(piece, self._retypes)).view))._view
-            objects = {(self.new_names or {}).get(name, name): each for name, each in piece.objects.items()}
-            kept = {name: each for name, each in objects.items() if name in view.features}
-            yield Piece.of(view, (piece.position, seen))._replace(objects=kept)
+            if self.new_names is None:
+                with counting_from(seen):
+                    result = self._retyped(stored(piece, self._retypes))
+            else:
+                if given is None or not piece.has(given):
+                    given, features = piece.features, self._after(piece.features)
+                result = _picked(piece, self.new_names, features)
+            yield result.at((piece.position, seen))
             seen += piece.rows
 
+    def _retyped(self, piece: Piece) -> Piece:
+        result = Piece.of(self.verb(Dataset(piece.view))._view)
+        return result._replace(objects={name: each for name, each in piece.objects.items() if name in result.features})
+
     def _retypes(self, name: str) -> bool:
-        return self.new_names is None and self.features.get(name) != self.upstream.features.get(name)
+        return self.features.get(name) != self.upstream.features.get(name)
+
+
+def _picked(piece: Piece, new_names: Mapping[str, str], features: Features) -> Piece:
+    def kept(columns: Mapping[str, T]) -> dict[str, T]:
+        return {new: each for old, each in columns.items() if (new := new_names.get(old, old)) in features}
+
+    table = piece.table.rename_columns(list(features)) if new_names else piece.table.select(list(features))
+    return Piece(table, features, converted=kept(piece.converted), objects=kept(piece.objects))
 
 
 class _InBatches(Local):
@@ -113,12 +135,15 @@ class _Calling(_InBatches):
             result = self._apply(piece, first)
             yield result.at((piece.position, first))
             first += piece.rows
-            size = min(each.next_size(piece.rows, self._budget(each)) for each in (piece, result))
+            size = min(each.next_size(piece.rows, self._budget(each)) for each in self._weighed(piece, result))
+
+    def _weighed(self, given: Piece, result: Piece) -> tuple[Piece, ...]:
+        return given, result
 
     def _budget(self, piece: Piece) -> int:
         if self.run > 1:
             return READ_BYTES
-        return NESTED_BYTES if any(kind.num_fields for kind in piece.table.schema.types) else FLAT_BYTES
+        return FLAT_BYTES if _FLAT.issuperset(map(type, piece.features.values())) else NESTED_BYTES
 
 
 class Mapped(_Calling):
@@ -160,7 +185,11 @@ class Mapped(_Calling):
 
 class Filtered(_Calling):
     def _apply(self, piece: Piece, first: int) -> Piece:
-        return piece.taken(np.flatnonzero(mask(self.call, self._input(piece, first), None)))
+        kept = mask(self.call, self._input(piece, first), None)
+        return piece if kept.all() else piece.taken(np.flatnonzero(kept))
+
+    def _weighed(self, given: Piece, result: Piece) -> tuple[Piece, ...]:
+        return (given,)
 
     def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
         return self._results(state, reading)
