@@ -44,7 +44,7 @@ def epoch(name, ours, theirs, batches):
     }
     rows = sum(len(references) for _, references in batches)
     title = f"{name}: epoch of {rows:,} rows in batches of {len(batches[0][1]):,}"
-    return Case(title, runs, 2, "torchmetrics", value, repeats=3)
+    return Case(title, runs, 2, "torchmetrics", value, repeats=10)
 
 
 def split(columns, size):

@@ -114,7 +114,8 @@ def _to_numpy(values: Any, name: str) -> Array:
 
 def _tensor_to_numpy(tensor: Any) -> Any:
     try:
-        return tensor.numpy(force=tensor.requires_grad or not tensor.is_cpu)  # Forcing doubles the time.
+        # Even `force=False` takes half as long again.
+        return tensor.numpy() if tensor.is_cpu and not tensor.requires_grad else tensor.numpy(force=True)
     except TypeError:  # NumPy has no bfloat16 or float8.
         return tensor.float().numpy(force=True)
 
@@ -154,6 +155,6 @@ def _whole(array: Array, name: str) -> Array:
 def _finite(array: Array, name: str) -> Array:
     array = array.astype(np.float64)
     finite = np.isfinite(array)
-    if np.count_nonzero(finite) < array.size:  # Much quicker than `all` for a small batch.
+    if 0 in finite.tobytes():  # Much quicker than `all` for a small batch.
         raise DataError(f"{name} must be finite, but row {np.argwhere(~finite)[0, 0]} holds {array[~finite][0]}.")
     return array

@@ -21,11 +21,22 @@ def roc_auc(
 ) -> Result:
     is_binary = rows.references.ndim == rows.predictions.ndim == 1 and np.ptp(rows.references) == 1
     if is_binary and average == "macro" and max_fpr is None:
+        if rows.weights is None:
+            return {"roc_auc": _share_in_order(rows.predictions, rows.references == rows.references.max())}
         # What roc_auc_score does, without its checks of the classes, which take half of its time.
         fpr, tpr, _ = _call("roc_curve", rows, pos_label=rows.references.max(), drop_intermediate=False)
         return {"roc_auc": library(SKLEARN).auc(fpr, tpr)}
     score = _call("roc_auc_score", rows, average=average, max_fpr=max_fpr, multi_class=multi_class, labels=labels)
     return {"roc_auc": score}
+
+
+def _share_in_order(scores: Array, is_positive: Array) -> float:
+    """The area is the share of the pairs of a negative and a positive that are in order, a tie counting half."""
+    negatives, positives = np.sort(scores.compress(~is_positive)), np.sort(scores.compress(is_positive))
+    below = negatives.searchsorted(positives)
+    tied = negatives.take(below, mode="clip") == positives
+    halves = 2 * int(below.sum()) + int((negatives.searchsorted(positives[tied], "right") - below[tied]).sum())
+    return halves / (2 * len(negatives) * len(positives))
 
 
 def average_precision(rows: Batch, *, average: str | None = "macro", pos_label: int = 1) -> Result:
