@@ -63,5 +63,8 @@ def cases(folder):
         if width == 384:
             for dataset in both.values():
                 dataset.add_faiss_index("vector")
-            yield Case(f"get_nearest_examples in {name}", each(both, nearest, queries[:8]), per=8)
-            yield Case(f"get_nearest_examples_batch in {name}", each(both, nearest_batch, queries), per=len(queries))
+            # In a large index nearly all the time is FAISS's, and that varies by more than the libraries differ.
+            for verb, work, some in (("", nearest, queries[:8]), ("_batch", nearest_batch, queries)):
+                yield Case(
+                    f"get_nearest_examples{verb} in {name}", each(both, work, some), 1, repeats=40, per=len(some)
+                )
