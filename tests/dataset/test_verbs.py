@@ -140,7 +140,7 @@ def test_a_label_has_one_index_in_all_splits():
 
 @pytest.mark.parametrize("late", [[], [9], [None], [-1], [4]])
 def test_unique_sees_late_values(late):
-    values = [2, 0, 1] * 3000 + late
+    values = [2, 0, 1] * 11_000 + late
     assert Dataset.from_dict({"n": values}).unique("n") == [2, 0, 1, *late]
     assert Dataset.from_dict({"n": list(map(str, values))}).unique("n") == ["2", "0", "1", *map(str, late)]
 
@@ -149,12 +149,12 @@ def test_unique_sees_late_values(late):
 @pytest.mark.parametrize("texts", [False, True])
 def test_unique_of_values_that_seldom_repeat(repeats, texts):
     draw = random.Random(repeats)
-    values = draw.sample(range(-(10**6), 10**6), 6000)
+    values = draw.sample(range(-(10**6), 10**6), 31_000)
     if texts:
         values = [f"{value} é " * draw.randint(2, 5) for value in values]
     if repeats:
         # These differ only where a sketch does not look, or are too short for one.
-        alike = [f"{'a' * 9}{at}{'b' * 30}" for at in range(5)] + ["", "a", "b", "a"] if texts else [0]
+        alike = [f"{at}{'b' * 30}" for at in range(5)] + ["", "a", "b", "a"] if texts else [0]
         for value in [None, None, *alike, *draw.choices(values, k=repeats)]:
             values.insert(draw.randint(300, len(values)), value)
     batches = pa.table({"v": values}).slice(3).to_batches(len(values) - 4)

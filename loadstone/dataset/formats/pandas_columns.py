@@ -14,14 +14,14 @@ import pyarrow.compute as pc
 from loadstone.dataset.views.many_rows import to_values, zip_rows
 from loadstone.extras import require
 from loadstone.features import Feature, arrow_type
-from loadstone.features.buffers import is_valid, numbers_of
+from loadstone.features.buffers import as_numpy, is_valid
 from loadstone.features.dtypes import is_list, is_number, is_text
 from loadstone.features.offsets import rebased
 from loadstone.features.types import decoder_of
 
 pandas = require("pandas")
 
-# Fewer nested values than this are not worth taking apart.
+# Arrow is slow at making dicts, but fewer than this are not worth taking apart.
 _MANY_ROWS = 128
 
 
@@ -37,13 +37,13 @@ def _converter_of_type(kind: pa.DataType) -> Callable[[pa.ChunkedArray], Any]:
     if is_text(kind) and hasattr(text := pandas.Series([""]).dtype, "__from_arrow__"):
         return text.__from_arrow__  # type: ignore[no-any-return]
     if is_number(kind):
-        return partial(_numbers, np.empty(0, kind.to_pandas_dtype()))
-    return _nested if _is_plain(kind) and pa.types.is_nested(kind) else _others
+        return partial(_numbers, np.dtype(kind.to_pandas_dtype()))
+    return partial(_nested, "struct<" in str(kind)) if _is_plain(kind) and pa.types.is_nested(kind) else _others
 
 
-def _numbers(none: np.ndarray, column: pa.ChunkedArray) -> Any:
+def _numbers(dtype: np.dtype, column: pa.ChunkedArray) -> Any:
     chunks = column.chunks
-    numbers = np.concatenate([none, *map(numbers_of, chunks)])
+    numbers = np.concatenate([as_numpy(chunk, dtype) for chunk in chunks if len(chunk)] or [np.empty(0, dtype)])
     if not column.null_count:
         return numbers
     missing = ~np.concatenate(list(map(is_valid, chunks)))
@@ -55,8 +55,8 @@ def _numbers(none: np.ndarray, column: pa.ChunkedArray) -> Any:
     return numbers
 
 
-def _nested(column: pa.ChunkedArray) -> Any:
-    if len(column) < _MANY_ROWS and all(map(_lacks_no_number, column.chunks)):
+def _nested(has_structs: bool, column: pa.ChunkedArray) -> Any:
+    if (len(column) < _MANY_ROWS or not has_structs) and all(map(_lacks_no_number, column.chunks)):
         return column.to_numpy()
     return pandas.arrays.ArrowExtensionArray(column) if _is_blurred(column) else _cells(column)
 
@@ -70,7 +70,7 @@ def _others(column: pa.ChunkedArray) -> Any:
 
 
 def _cells(column: pa.ChunkedArray) -> np.ndarray:
-    """What Arrow makes, several times faster: arrays for lists, dicts for structs, and None for nulls."""
+    """What Arrow makes: arrays for lists, dicts for structs, and None for nulls."""
     kind, length = column.type, len(column)
     if is_text(kind) or pa.types.is_null(kind):
         return np.fromiter(column.to_pylist(), object, length)

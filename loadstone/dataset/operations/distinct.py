@@ -16,6 +16,8 @@ from loadstone.errors import UsageError
 from loadstone.features import arrow_type
 from loadstone.features.buffers import as_arrow, is_valid, numbers_of, spans
 
+# Up to this many rows, a table of hashes stays in the processor's cache, and nothing is quicker.
+FEW_ROWS = 30_000
 HEAD_ROWS = 4096
 _SAMPLE_ROWS = 256
 _WORD = 8
@@ -26,15 +28,16 @@ def unique(view: View) -> list[Any]:
     [(name, feature)] = view.features.items()
     if pa.types.is_nested(kind := arrow_type(feature)) or isinstance(kind, pa.BaseExtensionType):
         raise UsageError(f"unique needs a column of plain values, and {name!r} is {feature!r}.")
-    can_be_sketched = pa.types.is_integer(kind) or (kind == pa.string() and view.row_bytes > 2 * _WORD)
-    if can_be_sketched and len(view) > HEAD_ROWS and _seldom_repeats(view.read(range(_SAMPLE_ROWS)).column(0)):
+    if len(view) > FEW_ROWS and _is_worth_sketching(view.read(range(_SAMPLE_ROWS)).column(0)):
         return _of_rare_repeats(view.read().column(0))
     return to_values(distinct(view), feature)
 
 
 def distinct(view: View) -> pa.Array:
-    head = pc.unique(view.read(range(min(len(view), HEAD_ROWS))).column(0))
-    if len(view) <= HEAD_ROWS or _has_every_integer(head, view):
+    if len(view) <= FEW_ROWS:
+        return view.read().column(0).unique()
+    head = pc.unique(view.read(range(HEAD_ROWS)).column(0))
+    if _has_every_integer(head, view):
         return head
     if len(head) > HEAD_ROWS // 4:
         return pc.unique(view.read().column(0))
@@ -47,12 +50,21 @@ def _has_every_integer(head: pa.Array, view: View) -> bool:
         return False
     [(table, rows)] = view.groups
     column = table.read(rows if isinstance(rows, range) else range(len(table))).column(0)
-    low, high = pc.min_max(column).as_py().values()
+    low, high = bounds(column)
     return low is not None and len(head) == high - low + 1 + (column.null_count > 0)
 
 
-def _seldom_repeats(sample: pa.ChunkedArray) -> bool:
-    return len(sample.unique()) >= len(sample) - 2
+def bounds(integers: pa.ChunkedArray) -> tuple[Any, Any]:
+    """The least and the greatest, or None twice. NumPy finds them several times as fast as Arrow."""
+    if integers.null_count or len(integers) <= FEW_ROWS:
+        return tuple(pc.min_max(integers).as_py().values())
+    each = [(int(part.min()), int(part.max())) for part in map(numbers_of, filter(len, integers.chunks))]
+    return min(low for low, _ in each), max(high for _, high in each)
+
+
+def _is_worth_sketching(sample: pa.ChunkedArray) -> bool:
+    is_long_text = sample.type == pa.string() and sample.nbytes > 2 * _WORD * len(sample)
+    return (is_long_text or pa.types.is_integer(sample.type)) and len(sample.unique()) >= len(sample) - 2
 
 
 def _of_rare_repeats(column: pa.ChunkedArray) -> list[Any]:
@@ -72,14 +84,15 @@ def _of_rare_repeats(column: pa.ChunkedArray) -> list[Any]:
 
 
 def _sketches(array: pa.Array) -> np.ndarray:
-    """Numbers that are equal for equal values: of a text, its length and its first, middle and last bytes."""
+    """Numbers that are equal for equal values: of a text, its length and its middle and last bytes."""
     if pa.types.is_integer(array.type):
         return numbers_of(array)
     codes, offsets = spans(array)
     lengths = np.diff(offsets)
     long = np.flatnonzero(lengths >= _WORD)
-    words = np.ndarray(max(len(codes) - _WORD + 1, 0), np.uint64, codes, strides=(1,))
+    words = np.ndarray(max(len(codes) - _WORD + 1, 0), "V8", codes, strides=(1,))
     starts, slack = offsets[long], lengths[long] - _WORD
+    middle, last = words[starts + slack // 2].view(np.uint64), words[starts + slack].view(np.uint64)
     sketches = lengths.astype(np.uint64)
-    sketches[long] += ((words[starts] * _ODD + words[starts + slack // 2]) * _ODD + words[starts + slack]) * _ODD
+    sketches[long] += (middle * _ODD + last) * _ODD
     return sketches

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from loadstone.dataset.operations.distinct import bounds
 from loadstone.dataset.views.table import Indices
 from loadstone.errors import UsageError
 from loadstone.features.buffers import as_arrow, numbers_of
@@ -48,7 +49,7 @@ def _labels(column: pa.ChunkedArray) -> np.ndarray[Any, Any] | None:
     """Integers of a narrow range, moved into a type so small that NumPy sorts it by counting."""
     if not pa.types.is_integer(column.type) or column.null_count or not len(column):
         return None
-    low, high = pc.min_max(column).as_py().values()
+    low, high = bounds(column)
     if high - low >= 1 << 16:
         return None
     small = np.min_scalar_type(high - low)

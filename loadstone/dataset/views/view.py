@@ -144,7 +144,7 @@ class View:
         """All rows in tables of `size`, but for the last."""
         for table in map(self.read, self.spans(size)):
             for start in range(0, table.num_rows, size):
-                yield table.slice(start, min(size, table.num_rows - start))
+                yield table if table.num_rows <= size else table.slice(start, min(size, table.num_rows - start))
 
     @property
     def segments(self) -> list[Segment]:
