@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from loadstone import Dataset
+from loadstone import Dataset, IterableDataset
 from loadstone.dataset.fingerprint.modes import torch_modes, working_in
 
 NESTINGS = {
@@ -34,6 +34,16 @@ def test_a_function_may_fill_one_buffer_again(library, nest, assigns, batched, s
     rows = Dataset.from_dict({"n": range(20)})
     mapped = (rows.to_iterable_dataset() if streaming else rows).map(fill, batched=batched, batch_size=1)
     assert mapped.to_dict()["out"] == [nest([n, n]) for n in range(20)]
+
+
+@pytest.mark.parametrize("kind", [Dataset, IterableDataset])
+@pytest.mark.parametrize("nest", NESTINGS.values(), ids=NESTINGS)
+def test_a_generator_may_fill_one_buffer_again(kind, nest):
+    def rows():
+        buffer = torch.zeros(2)
+        return ({"out": nest(buffer.fill_(n))} for n in range(20))
+
+    assert kind.from_generator(rows).to_dict()["out"] == [nest([n, n]) for n in range(20)]
 
 
 @pytest.mark.parametrize("batched", [False, True], ids=["rows", "batches"])

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from loadstone.dataset.copying import SCALARS, copied
 from loadstone.dataset.formats import Format
 from loadstone.dataset.mapping.lazy import Cells, DictLike, Input, Row
-from loadstone.dataset.mapping.objects import SCALARS, copied
 from loadstone.dataset.mapping.usage import only_reads, usage_of
 from loadstone.features import Features, List
 from loadstone.features.buffers import without_columns

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from loadstone.builders.rows import table_of, tables_of
 from loadstone.dataset.column import Column
+from loadstone.dataset.copying import SCALARS, copied
 from loadstone.dataset.operations.sampling import shard_rows
 from loadstone.dataset.operations.stacking import conformed, stacked
 from loadstone.dataset.views.view import View
@@ -175,4 +176,4 @@ def check_generator(generator: Any) -> None:
 def checked_row(row: Any) -> Any:
     if type(row) is not dict and not isinstance(row, Mapping):
         raise UsageError(f"A generator must yield a dict for each row, not {brief(row)}.")
-    return row
+    return row if SCALARS.issuperset(map(type, row.values())) else copied(dict(row))
