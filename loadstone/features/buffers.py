@@ -31,7 +31,8 @@ def numbers_of(array: pa.Array) -> np.ndarray:
 
 
 def is_valid(array: pa.Array) -> np.ndarray:
-    return _bits(array, 0) if array.null_count else np.ones(len(array), bool)
+    """An array of the null type has no bits to tell it."""
+    return _bits(array, 0) if 0 < array.null_count < len(array) else np.full(len(array), not array.null_count)
 
 
 def is_true(array: pa.Array) -> np.ndarray:

@@ -34,15 +34,18 @@ _INTEGER = _COMMON[pa.int64().id]
 def observe(table: pa.Table, known: Mapping[str, Feature] | None = None) -> Features:
     """The features of a batch, with what `unify` must know of its values. `settled` removes that again."""
     known, columns = known or {}, dict(zip(table.column_names, table.columns, strict=True))
-    features = {name: known[name] if name in known else _own(column.type) for name, column in columns.items()}
+    features = {name: _own(column.type, known.get(name)) for name, column in columns.items()}
     # One look at all the integers mostly spares a wide table a look at each column.
     integers = [chunk for name, feature in features.items() if feature is _INTEGER for chunk in columns[name].chunks]
     narrow = None if integers and _is_wide(pa.chunked_array(integers, pa.int64())) else _INTEGER
     return Features((name, own if own is narrow else _observe(columns[name], own)) for name, own in features.items())
 
 
-def _own(kind: pa.DataType) -> Feature:
-    return _COMMON.get(kind.id) or feature_of(kind)
+def _own(kind: pa.DataType, known: Feature | None) -> Feature:
+    common = _COMMON.get(kind.id)
+    if known is None:
+        return common or feature_of(kind)
+    return common if common and type(known) is Value and known.dtype == common.dtype else known
 
 
 def _observe(column: pa.ChunkedArray, feature: Feature) -> Feature:
