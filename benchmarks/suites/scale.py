@@ -95,6 +95,7 @@ def growth(name: str, builder: str, write: Callable[[Path, int], None], folder: 
 RECORDS = {
     "text": (b'"', json.dumps('a "line" é\n' * 1000)[1:-1].encode(), b"", b'"'),
     "digits": (b"[", ",".join("0123456789" * 100).encode(), b",", b"]"),
+    "masks": (b"[", b'{"mask":[' + b",".join([b"0", b"1"] * 500) + b"]}", b",", b"]"),
     "objects": (
         b"[",
         json.dumps([{"role": "user", "text": f"turn {n}"} for n in range(99)])[1:-1].encode(),
@@ -116,9 +117,8 @@ def one_record(name: str, folder: Path) -> Case:
         value = (result()[0] if callable(result) else result)["value"]
         return len(value), value[::10_007]
 
-    times = 6 if name == "digits" else 4  # A known miss of the bound, which docs/files.md states.
     runs = {
-        "loadstone": partial(loaded, "json", path, HEAP + times * 200 * MB),
+        "loadstone": partial(loaded, "json", path, HEAP + 4 * 200 * MB),
         "json.loads": lambda: json.loads(path.read_bytes()),
     }
     return Case(f"one record of {name}, 200 MB", runs, None, "json.loads", summary, before=before, repeats=1)

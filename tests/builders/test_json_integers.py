@@ -8,7 +8,7 @@ import pytest
 
 from loadstone.builders.json import fast, integers
 from loadstone.errors import DataError
-from tests.support.json_files import rows_in
+from tests.support.json_files import read, rows_in, shrink_blocks
 
 IDS = json.dumps(list(range(100, 140)))
 
@@ -16,10 +16,10 @@ IDS = json.dumps(list(range(100, 140)))
 @pytest.fixture(autouse=True)
 def taken(monkeypatch):
     """For each piece that was offered to the route, whether it took it."""
-    outcomes, read = [], integers.read_lifting
+    outcomes, lift = [], integers.read_lifting
 
     def watched(*arguments):
-        outcomes.append((table := read(*arguments)) is not None)
+        outcomes.append((table := lift(*arguments)) is not None)
         return table
 
     monkeypatch.setattr(integers, "read_lifting", watched)
@@ -85,3 +85,14 @@ def test_a_column_without_any_items():
     schema = pa.schema({"a": integers.LISTS, "b": integers.LISTS})
     table = integers.read_lifting(text, lambda rest: fast._read(rest, schema, 1 << 20))
     assert table.to_pydict() == {"a": [json.loads(IDS)] * 2, "b": [[], None]}
+
+
+@pytest.mark.parametrize("odd", [None, -129, 128, 70_000, 2**63 - 1, -(2**63), 0.5])
+@pytest.mark.parametrize("wrap", [lambda n: n, lambda n: [n, 1], lambda n: {"mask": [n], "name": "é"}])
+def test_the_parts_of_a_huge_list_keep_their_values_however_narrow(odd, wrap, monkeypatch):
+    shrink_blocks(monkeypatch, 128)
+    digits = [wrap(n % 10) for n in range(200)]
+    record = {"value": [*digits, wrap(odd), *[None] * 60, *digits]}
+    rows, features = read(json.dumps(record))
+    assert rows == [record]
+    assert ("float64" if odd == 0.5 else "int64") in repr(features)

@@ -1,7 +1,7 @@
 """JSON in any layout: lines, an array, concatenated records, or records nested under a field.
 
 `pieces` cuts a file between records. `fast` parses a piece with Arrow wherever that is exact, `decode` parses the
-others into Python values, and `large` builds a single huge record bit by bit.
+others into Python values, and `large` builds a single huge record bit by bit. `integers` reads lists of token ids.
 """
 
 from __future__ import annotations

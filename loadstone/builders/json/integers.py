@@ -56,6 +56,12 @@ def read_lifting(text: bytearray, read: Callable[[bytearray], pa.Table]) -> pa.T
     return table
 
 
+def integers_in(text: bytearray) -> NDArray[np.int64] | None:
+    """Those in a text such as `1, -2`. None if it has anything else, or a long one."""
+    parsed = text[-1:].isdigit() and _parsed(texts_in(text + b"]", np.array([0, len(text) + 1], np.int32)))
+    return parsed[0] if parsed else None
+
+
 def _lists_in(codes: Codes) -> tuple[Positions, Positions]:
     """Where the items start and end, of all that look like lists of numbers under a key."""
     opens, closes = np.flatnonzero(codes == OPEN), np.flatnonzero(codes == CLOSE)

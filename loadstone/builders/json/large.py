@@ -11,11 +11,13 @@ from loadstone.builders.common import blocks
 from loadstone.builders.common.blocks import Block
 from loadstone.builders.json.cursor import Cursor, Run
 from loadstone.builders.json.decode import decode, enclosed, repeated_key
+from loadstone.builders.json.integers import integers_in
+from loadstone.builders.json.parts import concatenated, narrowed
 from loadstone.builders.json.seen import only_mixed
 from loadstone.builders.json.source import MAX_COLUMNS, Source
 from loadstone.features import Feature, Json, List
 from loadstone.features.buffers import as_arrow
-from loadstone.features.convert import convert, fold_name
+from loadstone.features.convert import fold_name
 from loadstone.features.encode import MAX_DEPTH, from_values
 from loadstone.features.infer import MAX_FIELDS, NULL, observe, settled, unify, widens_exactly
 from loadstone.features.misfit import Misfit
@@ -95,20 +97,21 @@ class LargeRecord:
         parts, features, common = [], [], {"": NULL}
         for run in cursor.children():
             goal = item or only_mixed(common[""])
-            part = (
-                from_values(self._decoded(run, b"[]"), goal, depth + 1) if run else self._value(cursor, goal, depth + 1)
-            )
-            parts.append(part)
+            part = self._items(run, goal, depth + 1) if run else self._value(cursor, goal, depth + 1)
+            parts.append(narrowed(part))
             features.append(observe(pa.table({"": part})))
             common = unify(common, features[-1], Json())
         item = settled(common)[""]
         if not all(widens_exactly(settled(feature)[""], item) for feature in features):
             parts.clear()
             return self._list(self._cursor(start), List(item), depth)
-        for index, part in enumerate(parts):
-            parts[index] = convert(part, item)
-        items = _concatenated(parts or [pa.nulls(0)])
+        items = concatenated(parts or [pa.nulls(0)], item)
         return lists_of(items, np.array([len(items)]), None)
+
+    def _items(self, run: Run, wanted: Feature | None, depth: int) -> pa.Array:
+        if wanted is None and depth <= MAX_DEPTH and (integers := integers_in(run.block.data)) is not None:
+            return as_arrow(integers)
+        return from_values(self._decoded(run, b"[]"), wanted, depth)
 
     def _string(self, block: Block) -> pa.Array:
         text = bytearray()
@@ -149,19 +152,6 @@ class LargeRecord:
 
     def _decoded(self, run: Run, brackets: bytes) -> Any:
         return decode(self.source, enclosed(run.block, brackets))[0]
-
-
-def _concatenated(parts: list[pa.Array]) -> pa.Array:
-    """Numbers can take four times the room of their text, so each part of them is let go as soon as it is copied."""
-    kind = parts[0].type
-    if kind not in (pa.int64(), pa.float64()) or any(part.null_count for part in parts):
-        return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
-    data = np.empty(end := sum(map(len, parts)), "int64" if kind == pa.int64() else "float64")
-    while parts:  # From the last, since a heap shrinks only at its top.
-        start = end - len(parts[-1])
-        data[start:end], end = parts.pop().to_numpy(), start
-        pa.default_memory_pool().release_unused()
-    return as_arrow(data)
 
 
 def _spelt(value: Any) -> bytes:
