@@ -22,10 +22,10 @@ from loadstone.dataset.iterable.storing import numbered
 from loadstone.dataset.iterable.stream import Stream
 from loadstone.dataset.mapping.call import TABLE_FORMATS
 from loadstone.dataset.views.many_rows import lazy_values, zip_rows
+from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError
 from loadstone.extras import require
 from loadstone.features import Features
-from loadstone.features.types import decoder_of
 from loadstone.info import DatasetInfo
 from loadstone.splits import NamedSplit
 from loadstone.store.cache import Cache
@@ -180,11 +180,9 @@ class StreamCore(_TorchBase):
 
         def batches(piece: Piece) -> Iterator[Any]:
             formatter, table = show(numbered(piece))
-            starts = range(0, piece.rows, size)
-            if len(starts) == 1 or self._format.type is not None or any(map(decoder_of, formatter.features.values())):
-                return (formatter.batch(table.slice(start, min(size, piece.rows - start))) for start in starts)
-            columns = formatter.batch(table).items()
-            return ({name: values[start : start + size] for name, values in columns} for start in starts)
+            if piece.rows <= size:
+                return iter([formatter.batch(table)])
+            return formatter.batches(View.in_memory(table, formatter.features), size)
 
         return self._begin().batches(batches, self._needs_arrow, size, drop_last_batch)
 

@@ -13,13 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from loadstone.dataset.iterable.pieces import FIRST_ROWS, START, Piece, Position, joined
+from loadstone.dataset.iterable.pieces import START, Piece, Position, joined
 from loadstone.dataset.iterable.stream import Local, Reading, Share, Stream
 from loadstone.dataset.views.table import Indices
 
 EMPTY = -1
-# Rows go out in runs that stay in the processor's cache until they are used.
-RUN_BYTES = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +53,7 @@ class Shuffled(Local):
         # Each exchange copies the buffer, so it takes in a good part of one.
         while piece := cursor.take(cursor.available(self.size // 2 + 1)):
             state = *buffer.origin, max(buffer.seen, given)
-            pool, displaced = buffer.exchange(piece, given)
-            step = max(FIRST_ROWS, pool.next_size(pool.rows, RUN_BYTES))
-            for start in range(0, len(displaced), step):
-                yield pool.taken(displaced[start : start + step])._replace(state=state, skip=start)
+            yield buffer.exchange(piece, given).at(state)
         if buffer.rows:
             order = np.random.default_rng(for_rest).permutation(buffer.rows.rows)
             yield buffer.rows.taken(order).at((*buffer.origin, buffer.seen))
@@ -78,8 +73,8 @@ class _Buffer:
         """The position and number of a row that came no later than any in the buffer."""
         return self._origins[0]
 
-    def exchange(self, piece: Piece, given: int) -> tuple[Piece, Indices]:
-        """Put in these rows. Gives a pool, and its rows that are displaced by those numbered from `given` on."""
+    def exchange(self, piece: Piece, given: int) -> Piece:
+        """Put in these rows, for those that they displace. What rows numbered below `given` displace is dropped."""
         numbers = np.arange(self.seen, self.seen + piece.rows)
         drawn = (self._draws.random_raw(piece.rows) % self._size).astype(np.int64)
         slots = np.where(numbers < self._size, numbers, drawn)
@@ -94,7 +89,7 @@ class _Buffer:
         self._numbers, self.rows, oldest = held, pool.taken(places[places != EMPTY]), held.min()
         while len(self._origins) > 1 and self._origins[1][1] <= oldest:
             self._origins.popleft()
-        return pool, displaced[(displaced != EMPTY) & (numbers >= given)]
+        return pool.taken(displaced[(displaced != EMPTY) & (numbers >= given)])
 
 
 def _put(places: Indices, slots: Indices, first: int) -> Indices:
