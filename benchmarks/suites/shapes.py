@@ -3,7 +3,9 @@
 import io
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,11 @@ def passages(rows: int) -> pa.Table:
 def wide() -> pa.Table:
     numbers = np.random.default_rng(2).integers(0, 10**6, (1000, 1000))
     return table(1000, **{f"c{at}": column if at % 2 else column / 8 for at, column in enumerate(numbers)})
+
+
+def wide_with_nulls() -> pa.Table:
+    numbers = np.random.default_rng(5).integers(0, 10, (1000, 500))
+    return table(500, **{f"c{at}": pa.array(column, mask=column < 5) for at, column in enumerate(numbers)})
 
 
 def deep() -> pa.Table:
@@ -88,9 +95,24 @@ def even_rows(ds: Any) -> Any:
     return ds.filter(lambda row: row["id"] % 2 == 0, load_from_cache_file=False)
 
 
+@cache
+def in_python(ds: Any) -> dict[str, Any]:
+    return {"from_list": ds.to_list(), "from_pandas": ds.data.table.to_pandas(integer_object_nulls=True)}
+
+
+CONVERSIONS = {
+    "the first row": lambda ds: [next(iter(ds))],
+    "iter(32)": lambda ds: list(ds.iter(32)),
+    "to_dict": lambda ds: [ds.to_dict()],
+    "to_pandas": lambda ds: ds.to_pandas(),
+    "pandas batches": lambda ds: list(ds.with_format("pandas").iter(250))[-1],
+}
+CONVERTED = ("1,000 columns", "1,000 columns with nulls", "12 levels of nesting", "90% nulls", "500 files")
+
 # For each shape: its table, its number of files, what is done to it beforehand, and the work that is timed.
 SHAPES: dict[str, tuple[Callable[[], pa.Table], int, Any, dict[str, Callable[[Any], Any]]]] = {
     "1,000 columns": (wide, 1, None, {"20 rows in NumPy": numpy_rows, "map over 200 whole rows": with_sums}),
+    "1,000 columns with nulls": (wide_with_nulls, 1, None, {"iterate": list}),
     "12 levels of nesting": (deep, 1, None, {"iterate": list, "map": with_a_column}),
     "90% nulls": (sparse, 1, None, {"iterate": list, "filter": even_rows}),
     "500 files": (partial(passages, 5000), 500, None, {"shuffle and iterate": lambda ds: list(ds.shuffle(seed=0))}),
@@ -128,8 +150,12 @@ def cases(folder: Path) -> Iterator[Case]:
         return Case(f"{work}, {shape}", runs, 1, summary=summary, before=partial(pair, shape), repeats=3)
 
     for shape, (_, _, _, works) in SHAPES.items():
-        for work, run in works.items():
+        for work, run in (works | (CONVERSIONS if shape in CONVERTED else {})).items():
             yield case(shape, work, lambda library, shape=shape, run=run: run(pair(shape)[library]))
+    for shape, verb in product(CONVERTED, ("from_list", "from_pandas")):
+        given = partial(lambda shape: in_python(pair(shape)[datasets]), shape)
+        built = case(shape, verb, lambda library, verb=verb, given=given: getattr(library.Dataset, verb)(given()[verb]))
+        yield replace(built, before=given)
     for shape in "1,000 columns", "500 files":
         yield case(shape, "warm load", partial(load, shape=shape))
 
@@ -140,6 +166,8 @@ def cases(folder: Path) -> Iterator[Case]:
 
 
 def summary(result: Any) -> Any:
-    """Images are compared by their pixels."""
+    """Images are compared by their pixels, and frames, whose types differ, by their ids."""
+    if hasattr(result, "iloc"):
+        return result.shape, result["id"].tolist()
     rows = result if isinstance(result, list) else sample(result)[1]
     return len(result), [row["image"].tobytes() if "image" in row else row for row in rows]

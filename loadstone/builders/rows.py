@@ -25,7 +25,7 @@ MAX_CHUNK_ROWS = 8192
 
 def table_of(rows: Sequence[Mapping[str, Any]], wanted: Mapping[str, Feature] | None = None) -> pa.Table:
     """Rows as a table of their own types. A key that a row lacks is null there."""
-    names, values_at = by_key(rows)
+    names, values_at = by_key(rows, are_dicts=set(map(type, rows)) == {dict})
     features = {}
     if wanted:
         from loadstone.features.convert import match_names

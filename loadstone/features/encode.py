@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence, Set, Values
 from contextlib import suppress
 from functools import reduce
 from itertools import chain, compress, repeat
-from operator import countOf, iadd, is_, is_not, itemgetter
+from operator import iadd, is_, is_not, itemgetter
 from typing import Any
 
 import numpy as np
@@ -170,7 +170,7 @@ def _integer_lists(values: Sequence[Any]) -> pa.Array | None:
 
 
 def _structs(values: Sequence[Any], wanted: Feature | None, depth: int) -> pa.Array:
-    names, values_at = by_key(values)
+    names, values_at = by_key(values, are_dicts=True)
     if not all(isinstance(name, str) for name in names):
         row = next(row for row, value in enumerate(values) if not all(isinstance(name, str) for name in value))
         raise Misfit(row, values[row], "has a key that is not text. Convert its keys with str().")
@@ -180,10 +180,10 @@ def _structs(values: Sequence[Any], wanted: Feature | None, depth: int) -> pa.Ar
     return struct_of(names, lambda name: from_values(values_at(name), fields.get(name), depth + 1), len(values), None)
 
 
-def by_key(rows: Sequence[Mapping[str, Any]]) -> tuple[Collection[str], Callable[[str], list[Any]]]:
+def by_key(rows: Sequence[Mapping[str, Any]], are_dicts: bool) -> tuple[Collection[str], Callable[[str], list[Any]]]:
     """The keys of some mappings, and what gives their values at one: None where it is lacking."""
     # Other mappings may make up a value for a key that they lack.
-    if countOf(map(type, rows), dict) == len(rows) > 0 and sum(map(len, rows)) == len(rows) * len(rows[0]):
+    if are_dicts and len(rows) and sum(map(len, rows)) == len(rows) * len(rows[0]):
         with suppress(KeyError):
             columns = {name: list(map(itemgetter(name), rows)) for name in rows[0]}
             return list(columns), columns.pop
