@@ -70,7 +70,7 @@ def sample(dataset: Any) -> Any:
 
 def cases(folder: Path) -> Iterator[Case]:
     # A million rows, one by one, take `datasets` up to a minute a case.
-    for rows in (SIZES[0], SIZES[1] // 5):
+    for rows in (SIZES[0], 10 * SIZES[0]):
         for kind in KINDS:
             for shuffled in (False, True):
                 yield from plain_cases(folder, kind, rows, shuffled)

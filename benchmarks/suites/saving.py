@@ -13,7 +13,7 @@ import loadstone
 from benchmarks.harness import Case
 from benchmarks.pairs import KINDS, pair
 
-SIZES = (10_000, 300_000)
+SIZES = (10_000, 100_000)
 LIBRARIES = {"loadstone": loadstone, "datasets": datasets}
 READERS = {
     "save_to_disk": lambda path: datasets.load_from_disk(path).with_format("arrow")["id"][:],

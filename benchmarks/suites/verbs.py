@@ -74,12 +74,16 @@ def cases(folder: Path) -> Iterator[Case]:
 
     for library in (loadstone, datasets):
         library.disable_caching()
-    for rows in SIZES:
+    for rows in (SIZES[0], 10 * SIZES[0]):
         for kind in KINDS:
             for shuffled in (False, True):
                 for name, verb in (ON_ALL | ON_KIND.get(kind, {})).items():
                     work, target = name + " after a shuffle" * shuffled, 3 if name.startswith("sort") else 2
                     yield side_by_side(folder, kind, rows, work, verb, target, shuffled, summary=sample, repeats=3)
+    for name, verb in ON_KIND["text"].items():
+        if name.startswith(("sort", "unique")):
+            target = 3 if name.startswith("sort") else 2
+            yield side_by_side(folder, "text", SIZES[1], name, verb, target, summary=sample, repeats=3)
     for rows in (1000, 100_000):
         for kind in KINDS:
             for name, (convert, build) in CONSTRUCTORS.items():

@@ -217,8 +217,10 @@ class Table:
                 firsts = range(0, len(rows), FILES_AT_ONCE)
                 return [batch for at in firsts for batch in self._take(rows[at : at + FILES_AT_ONCE])]
             return [pa.concat_batches(list(map(self.row, rows.tolist())))]
-        order = None if (rows[1:] >= rows[:-1]).all() else np.argsort(rows)
+        is_grouped = len(self.blocks) == 1 or (rows[1:] >= rows[:-1]).all()
+        order = None if is_grouped else np.argsort(rows)
         ascending = rows if order is None else rows[order]
+        # The bounds of a single block lie outside its rows, so those need not be in order.
         cuts = np.searchsorted(ascending, self._start_array)
         counts = np.diff(cuts)
         local = as_arrow(ascending - np.repeat(self._start_array[:-1], counts))
