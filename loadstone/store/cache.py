@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 from loadstone import settings
 from loadstone.errors import CacheError, LoadstoneError
 from loadstone.store.leases import hold
-from loadstone.store.permissions import make_folder, share
+from loadstone.store.permissions import is_shared, make_folder, share
 from loadstone.store.records import read_record, temporary_path, write_record
 
 _WRITE_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM, errno.EIO}
@@ -75,7 +75,7 @@ class Cache(NamedTuple):
 
         lock = FileLock(path := self.claim("locks", f"{key}.lock"), poll_interval=0.02)
         with self.writing():
-            if not os.path.exists(path):
+            if is_shared(self.path("locks")) and not os.path.exists(path):
                 # Linked into place, so that no other user ever meets it with narrower permissions.
                 with temporary_path(self.path("locks")) as draft, open(draft, "w"), suppress(OSError):
                     share(draft)

@@ -7,14 +7,14 @@ from contextlib import suppress
 _SHARED = stat.S_ISGID | stat.S_IWGRP
 
 
-def _is_shared(folder: str) -> bool:
+def is_shared(folder: str) -> bool:
     return os.stat(folder).st_mode & _SHARED == _SHARED
 
 
 def share(path: str) -> None:
     """Give the group what the owner has, if this lies in a shared folder."""
     with suppress(OSError):  # Only the owner may, and has done so.
-        if _is_shared(os.path.dirname(path)):
+        if is_shared(os.path.dirname(path)):
             mode = stat.S_IMODE(os.stat(path).st_mode)
             os.chmod(path, mode | (mode & stat.S_IRWXU) >> 3)
 
@@ -23,7 +23,7 @@ def make_folder(path: str) -> None:
     if not os.path.isdir(path := os.path.abspath(path)):
         if (parent := os.path.dirname(path)) != path and not os.path.exists(parent):
             make_folder(parent)
-        if _is_shared(parent):
+        if is_shared(parent):
             _make_shared(parent, path)
         else:
             os.makedirs(path, exist_ok=True)

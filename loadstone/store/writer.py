@@ -26,6 +26,8 @@ FILE_BYTES = 512 << 20
 # Smaller batches are joined, since each batch adds to the cost of opening and of shuffled reads.
 SMALL_BATCH_BYTES = 1 << 20
 JOINED_BATCH_BYTES = 8 << 20
+# Copying such a column costs less than a call from Arrow for each of its buffers.
+SMALL_COLUMN_BYTES = 64 << 10
 
 
 class _Draft:
@@ -53,7 +55,10 @@ class _Draft:
         # Arrow writes the schema along with the first batch.
         self.offsets.append(self.size or self.schema.serialize().size)
         self.batch_rows.append(batch.num_rows)
-        self.stream.write_batch(batch)
+        if self.size and pa.ipc.get_record_batch_size(batch) < batch.num_columns * SMALL_COLUMN_BYTES:
+            self.write(batch.serialize())
+        else:
+            self.stream.write_batch(batch)
 
     def close(self) -> None:
         self.stream.close()
@@ -88,7 +93,7 @@ class Writer:
                 if not batch.schema.equals(draft.schema):  # A field may be marked as never null.
                     batch = pa.record_batch(batch.columns, draft.schema)
                 size = batch.get_total_buffer_size()
-                if size >= SMALL_BATCH_BYTES and (size := batch.nbytes) >= SMALL_BATCH_BYTES:
+                if size >= SMALL_BATCH_BYTES and (size := pa.ipc.get_record_batch_size(batch)) >= SMALL_BATCH_BYTES:
                     self._write_small()
                     draft.add(batch)
                 else:

@@ -112,6 +112,7 @@ def line_blocks(
     encoding: str | None = None,
     size: int = BLOCK_BYTES,
     cut: Callable[[bytearray, int], int] = after_last_line,
+    growth: int = 4,
 ) -> Iterator[Block]:
     """All of a file, in blocks of about `size` bytes that end where a line does: after LF, CRLF or a lone CR.
 
@@ -125,7 +126,7 @@ def line_blocks(
             data = extended(data, stream, step)
             if len(data) < start + step:
                 break
-            step = min(grown(step, file), size)
+            step = min(grown(step, file, growth), size)
             if end := cut(data, start):
                 rest = data[end:]
                 del data[end:]
@@ -169,9 +170,9 @@ class Scout:
             self.stream.close()
 
 
-def grown(step: int, file: File) -> int:
+def grown(step: int, file: File, growth: int = 4) -> int:
     """The size of the next block. Threads work a few blocks ahead, so those from a server must grow slowly."""
-    return step * 4 if file.local_path else step + step // 8 + 1
+    return step * growth if file.local_path else step + step // 8 + 1
 
 
 def extended(data: bytearray, stream: Any, count: int) -> bytearray:

@@ -19,7 +19,8 @@ from loadstone.threads import ordered_map
 
 def read_csv(builder: TableBuilder, file: File) -> Iterator[Chunk]:
     encoding = builder.options.get("encoding")
-    lines = without_lines(line_blocks(file, encoding), skipped_rows(builder.options))
+    # The second block is whole, so that a small file starts no threads.
+    lines = without_lines(line_blocks(file, encoding, growth=16), skipped_rows(builder.options))
     head = _head(lines)
     layout = _lay_out(head, builder, file)
     blocks = record_blocks(without_start(chain(head, lines), layout.start), layout.dialect, file, encoding)

@@ -30,7 +30,7 @@ from loadstone.threads import ordered_map
 
 # How many chunks of its row groups a thread decodes ahead of their turn.
 CHUNKS_AHEAD = 4
-THREADED_BYTES = 256 << 10
+THREADED_BYTES = 4 << 20
 # A file tells only the encoded size of a row group, and one stored value may stand for any number of long ones.
 # So a group's first rows are read on their own to learn the decoded size, and batches never get very long.
 FIRST_ROWS = 128
