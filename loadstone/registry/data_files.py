@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from loadstone.builders.common.media_names import metadata_format
 from loadstone.builders.common.partitions import partition_types
 from loadstone.builders.lookup import BUILT_IN, builder_class, builder_names
+from loadstone.collector import collector_paused
 from loadstone.errors import UsageError, some
 from loadstone.info import DatasetInfo
 from loadstone.plan import Input, Part, Plan, Source, is_url, redact
@@ -45,6 +46,7 @@ def names_files(path: str) -> bool:
     )
 
 
+@collector_paused()
 def plan_files(
     path: str,
     data_files: Any,
