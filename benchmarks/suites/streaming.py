@@ -65,6 +65,27 @@ def mapped_in_batches(stream: Any, column: str) -> Any:
 WORK = {"plain": plain, "shuffle and map": mapped, "shuffle and batched map": mapped_in_batches}
 
 
+def stacked(stream: Any) -> Any:
+    for _ in range(5):
+        stream = stream.map(lambda row: {"id": row["id"] + 1}).filter(lambda row: row["id"] % 100)
+    return stream
+
+
+def one_by_one(stream: Any) -> Any:
+    return ({"id": batch["id"][0]} for batch in stream.iter(1))
+
+
+# Each case's builder, its files, their rows and columns, and the work.
+UNTUNED: dict[str, tuple[str, int, int, int, Callable[[Any], Any]]] = {
+    "300 JSON files of 10 rows": ("json", 300, 10, 3, iter),
+    "300 JSON files of 10 rows, ten transforms": ("json", 300, 10, 3, stacked),
+    "300 CSV files of 10 rows": ("csv", 300, 10, 3, iter),
+    "CSV of 500 columns": ("csv", 1, 2000, 500, iter),
+    "CSV of 500 columns, ten transforms": ("csv", 1, 2000, 500, stacked),
+    "Parquet, batches of one row": ("parquet", 1, 5000, 10, one_by_one),
+}
+
+
 def cases(folder: Path) -> Iterator[Case]:
     for format, (builder, write, target, shapes) in FORMATS.items():
         for shape in shapes:
@@ -79,6 +100,21 @@ def cases(folder: Path) -> Iterator[Case]:
     path = folder / "images.parquet"
     runs = {library.__name__: partial(_feed, path, library) for library in (loadstone, datasets)}
     yield Case("images to 3x224x224 tensors, by a stock DataLoader", runs, 1, before=partial(_write_images, path))
+    for name, (builder, files, rows, columns, work) in UNTUNED.items():
+        place = folder / f"{files} of {rows} by {columns}.{builder}"
+        read = partial(_read, builder, place / "*", work)
+        runs = {"loadstone": partial(read, loadstone), "datasets": partial(read, datasets)}
+        write = partial(_write_files, builder, place, files, rows, columns)
+        yield Case(name, runs, 1, before=write, repeats=3)
+
+
+def _write_files(builder: str, folder: Path, files: int, rows: int, columns: int) -> None:
+    if not folder.exists():
+        folder.mkdir()
+        write = next(write for name, write, _, _ in FORMATS.values() if name == builder)
+        cells = np.random.default_rng(0).integers(0, 100, (rows, columns - 1))
+        for at in range(files):
+            write(pl.DataFrame(cells, orient="row").with_columns(id=pl.int_range(rows)), folder / f"{at:04}.{builder}")
 
 
 def _write_images(path: Path) -> None:

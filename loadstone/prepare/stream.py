@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from loadstone.fetch.streaming import Streamed
 
 Typed: TypeAlias = tuple[pa.Table, Features]
+Heads: TypeAlias = dict[tuple[Input, ...], tuple[PartReader, list[Chunk]]]
+"""The local files that one pass has read whole to settle the types, and has yet to give."""
 
 HEAD_BYTES = 1 << 20
 """Undeclared types are settled over about this much of the first part."""
@@ -93,7 +95,7 @@ class SourceStream:
         shards = []
         for at, (inputs, rows) in enumerate(parts):
             rows = self.source.rows if len(parts) == 1 and rows is None else rows
-            files = [tuple(run) for _, run in groupby(inputs, lambda each: each.resource)]
+            files = _by_file(inputs)
             if together or rows is not None:
                 shards.append(Shard(inputs, rows, at))
             elif len(files) > 1:
@@ -125,10 +127,23 @@ class SourceStream:
 
     @property
     def features(self) -> Features:
-        parts = iter(self.source.parts)
-        while not (self._final or self._types) and (part := next(parts, None)):
-            self._settle(*self._open(self._new_fetcher(), part.inputs, 0))
+        self._read_head({})
         return self._declared or self._final or settled(self._types)
+
+    def _read_head(self, heads: Heads) -> None:
+        parts, kind = iter(self.source.parts), builder_class(self.plan.builder)
+        while not (self._final or self._types) and (part := next(parts, None)):
+            runs = [part.inputs] if kind.together else _by_file(part.inputs)
+            self._settle(self._reader(), chain.from_iterable(self._noted(run, heads) for run in runs))
+
+    def _noted(self, inputs: tuple[Input, ...], heads: Heads) -> Iterator[Chunk]:
+        reader, chunks = self._open(fetcher := self._new_fetcher(), inputs, 0)
+        kept = []
+        for chunk in chunks:
+            kept.append(chunk)
+            yield chunk
+        if not (fetcher.streamed or self.source.columns.row_number):
+            heads[inputs] = reader, kept
 
     @cached_property
     def _declared(self) -> Features | None:
@@ -138,27 +153,29 @@ class SourceStream:
     def count(self, at: int) -> int:
         """A shard's rows, for which it is read unless the lock knows."""
         if (rows := self._counts.get(at, self.shards[at].rows)) is None:
-            rows = self._counts[at] = sum(table.num_rows for table, _ in self.read(at, [], Version()))
+            rows = self._counts[at] = sum(table.num_rows for table, _ in self.read(at, [], Version(), {}))
         return rows
 
-    def read(self, at: int, unchecked: list[str], version: Version) -> Iterator[Typed]:
+    def read(self, at: int, unchecked: list[str], version: Version, heads: Heads) -> Iterator[Typed]:
         """A shard's rows. Its name is in `unchecked` for as long as they come from a server, and its end has not."""
         part = self.shards[at].part
         if part is not None and (cached := self.cached):
             files = map(partial(MappedFile, self._new_fetcher().cache), cached.parts[part])
             return ((pa.table(f.batch(n)), cached.features) for f in files for n in range(len(f.batch_rows)))
         if part != 0:
-            _ = self.features  # Every worker, and every order of the shards, takes its types from the same rows.
+            self._read_head(heads)  # Every worker, and every order of the shards, takes its types from the same rows.
         first_row = sum(map(self.count, range(at))) if self.source.columns.row_number else 0
-        return self._fresh(at, first_row, unchecked, version)
+        return self._fresh(at, first_row, unchecked, version, heads)
 
-    def _fresh(self, at: int, first_row: int, unchecked: list[str], version: Version) -> Iterator[Typed]:
+    def _fresh(self, at: int, first_row: int, unchecked: list[str], version: Version, heads: Heads) -> Iterator[Typed]:
         inputs, locked_rows, _, section = self.shards[at]
         name, done, is_remote = redact(inputs[0].resource.location), 0, False
         while True:
             fetcher, position = self._new_fetcher(), 0
+            head = heads.pop(inputs, None) if section is None and not self._spelt else None
+            reader, chunks = head or self._open(fetcher, inputs, first_row, section)
             with suppress(_ReadAgainError):
-                for table, features in self._typed(*self._open(fetcher, inputs, first_row, section)):
+                for table, features in self._typed(reader, iter(chunks)):
                     if fetcher.streamed and not position:
                         version.check(fetcher.streamed[0])
                     if fetcher.streamed and not is_remote:
@@ -178,8 +195,11 @@ class SourceStream:
     def _open(
         self, fetcher: Fetcher, inputs: Sequence[Input], first_row: int, section: range | None = None
     ) -> tuple[PartReader, Iterator[Chunk]]:
-        reader = PartReader(builder_class(self.plan.builder), self.source, self._final or self._spelt or None)
+        reader = self._reader()
         return reader, reader.chunks(sections.narrowed(fetcher.stream_files(inputs), section), first_row)
+
+    def _reader(self) -> PartReader:
+        return PartReader(builder_class(self.plan.builder), self.source, self._final or self._spelt or None)
 
     def _settle(self, reader: PartReader, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         """Take the types from the first of these chunks, and give all of them back."""
@@ -214,6 +234,10 @@ class SourceStream:
         if settled(own) == features:
             self._plain = _Plain(chunk.table.schema, chunk.features, features)
         return features
+
+
+def _by_file(inputs: Sequence[Input]) -> list[tuple[Input, ...]]:
+    return [tuple(run) for _, run in groupby(inputs, lambda each: each.resource)]
 
 
 class _ReadAgainError(Exception):

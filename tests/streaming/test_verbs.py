@@ -21,6 +21,7 @@ from loadstone import (
     load_dataset,
     split_dataset_by_node,
 )
+from loadstone.builders.json import JsonBuilder
 from loadstone.dataset.combine import STRATEGIES
 from loadstone.dataset.iterable.pieces import START
 from loadstone.dataset.iterable.stream import Reading, Share
@@ -469,3 +470,16 @@ def test_the_rows_before_a_broken_small_shard_are_given():
     with pytest.raises(ZeroDivisionError):
         given.extend(row["n"] for row in IterableDataset.from_generator(rows, gen_kwargs={"shards": list(range(20))}))
     assert given == list(range(9))
+
+
+def test_the_small_files_that_settle_the_types_are_read_once_and_not_kept(tmp_path, monkeypatch):
+    files, opened, read = write_shards(tmp_path, 0, 2, 4, 6), [], JsonBuilder.read_file
+    monkeypatch.setattr(JsonBuilder, "read_file", lambda self, file: opened.append(file) or read(self, file))
+    stream = load_dataset("json", data_files=files, split="train", streaming=True)
+    assert numbers(stream) == list(range(6))
+    assert len(opened) == 3
+
+    stream = load_dataset("json", data_files=files, split="train", streaming=True)
+    next(iter(stream))
+    write_shards(tmp_path, 4, 7)
+    assert numbers(stream) == list(range(7))

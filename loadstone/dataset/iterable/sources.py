@@ -63,8 +63,8 @@ class FromPlan(Stream):
 
     def _pieces(self, state: Any, reading: Reading) -> Iterator[Piece]:
         """A state is the version of an unlocked remote file, without which a row's number would mean nothing."""
-        version = Version(state)
-        for piece in _numbered(self.source.read(self.at, reading.unchecked, version)):
+        version, heads = Version(state), reading.heads.setdefault(self.source, {})
+        for piece in _numbered(self.source.read(self.at, reading.unchecked, version, heads)):
             yield piece._replace(state=version.mark)
 
 

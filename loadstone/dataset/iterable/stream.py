@@ -27,6 +27,8 @@ class Reading:
     """What stands for each of the `drawn_seeds`: in a resumed pass, those that its first process drew."""
     unchecked: list[str] = field(default_factory=list)
     """The files that have given rows, but have not been read to their ends."""
+    heads: dict[object, Any] = field(default_factory=dict)
+    """What each source has read ahead. It goes with the pass, so a later one sees the files as they are then."""
 
 
 class Share(NamedTuple):
