@@ -206,3 +206,16 @@ def test_large_ones_are_made_only_a_little_ahead():
     rows = iter(source().map(lambda row: made.append(row["n"]) or {"x": np.empty(2 << 20, np.uint8)}))
     for count, _ in enumerate(rows):
         assert len(made) <= max(FIRST_ROWS, count + 16)
+
+
+@pytest.mark.parametrize("streaming", [False, True], ids=["dataset", "stream"])
+def test_a_function_may_draw_on_one_image_again(streaming):
+    canvas = PIL.Image.new("L", (2, 2))
+
+    def draw(row):
+        canvas.putpixel((0, 0), row["n"])
+        return {"image": canvas}
+
+    rows = Dataset.from_dict({"n": range(20)})
+    drawn = (rows.to_iterable_dataset() if streaming else rows).map(draw)
+    assert [row["image"].getpixel((0, 0)) for row in drawn] == list(range(20))
