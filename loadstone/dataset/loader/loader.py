@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -172,7 +172,9 @@ class Loader:
         steps = self._group_steps(float((stops - starts).mean()))
         groups = ((starts[at : at + steps], stops[at : at + steps]) for at in range(0, len(starts), steps))
         # A new thread would use GPU 0 on every rank, and refill memory that the caller's stream has yet to read.
-        uses_cuda = (options.pin_memory or self._format.kwargs) and torch.cuda.is_initialized()
+        uses_cuda = (
+            torch.cuda.is_available() if options.pin_memory else self._format.kwargs and torch.cuda.is_initialized()
+        )
         make = partial(self._group, epoch, torch.cuda.current_stream() if uses_cuda else None)
         brief = steps > 1 and len(starts) <= _FEW_GROUPS * steps
         made = ordered_map(make, groups, options.prefetch) if options.prefetch and not brief else map(make, groups)
@@ -193,14 +195,14 @@ class Loader:
         starts, stops = bounds
         firsts = starts % epoch.size
         sizes = stops - starts
-        with nullcontext() if stream is None else torch.cuda.stream(stream):
+        with nullcontext() if stream is None else _using(stream):
             if epoch.offsets is None:
                 ends = sizes.cumsum()
                 rows = epoch.order[(firsts + sizes - ends).repeat(sizes) + np.arange(ends[-1])]
                 batches: list[Batch] = self._make(rows, [0, *ends.tolist()])
             else:
                 batches = self._make(epoch.order, epoch.offsets, list(map(range, firsts, firsts + sizes)))
-            if self._options.pin_memory and torch.cuda.is_available():
+            if self._options.pin_memory and stream is not None:
                 batches = [batch._each_tensor(_pinned) for batch in batches]
         if starts[-1] >= epoch.size:
             for at in np.flatnonzero(starts >= epoch.size):
@@ -217,6 +219,13 @@ class Loader:
         if options.pack:
             return Packer(view, formatter, options, options.length_column or self._token_column).packed
         return Collator(view, formatter, options).batches
+
+
+@contextmanager
+def _using(stream: Any) -> Iterator[None]:
+    # Leaving the stream alone would select GPU 0 again, and so start a context there.
+    with torch.cuda.device(stream.device), torch.cuda.stream(stream):
+        yield
 
 
 def _pinned(tensor: Any) -> Any:
