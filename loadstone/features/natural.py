@@ -115,7 +115,7 @@ def exact_numbers(cells: pa.Array) -> pa.Array | None:
         lengths -= negative
         leading = codes.take(starts, mode="clip")
     zeros = leading == _ZERO
-    after_zero = codes.take(starts[zeros & (lengths > 1)] + 1)
+    after_zero = codes.take(starts.compress(zeros & (lengths > 1)) + 1)
     if ((after_zero != _POINT) & (after_zero | 0x20 != ord("e"))).any():
         return None
     lettered = codes.max() > _NINE
@@ -125,6 +125,8 @@ def exact_numbers(cells: pa.Array) -> pa.Array | None:
         floats = cells.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
+    if not lettered and lengths.max() < len(str(EXACT_INTEGERS)):
+        return floats
     values = np.abs(as_numpy(floats, np.float64))
     # A point, and the zeros that follow it, are not digits that a double has to hold.
     digits = lengths - 1 - (values < 1) - (values < 0.1) - (values < 0.01)

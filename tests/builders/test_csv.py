@@ -358,7 +358,17 @@ def test_a_grid_of_numbers_is_typed_as_its_columns_are(small_blocks, monkeypatch
     results = results_of(monkeypatch, reader, "number_columns")
     kinds = [["0", "17", "-3"], ["1.5", "2", "-0.25", ".5"], ["3.0", "4"], [str(2**53), "1"]]
     odd = ["", "-0", "007", "+1", "1e3", "-", ".", "1.2.3", " 1", '"1"', "1,2", "1\r2", "NA", "0x1F", "1-2", "5."]
-    odd += [str(2**53 + 1), str(2**63), "0.1234567890123456789", "nan", "inf", "2e-3", "1.5E+3"]
+    odd += [
+        str(2**53 + 1),
+        str(2**63),
+        "0.1234567890123456789",
+        "nan",
+        "inf",
+        "2e-3",
+        "1.5E+3",
+        "1,-90817263",
+        "123456789",
+    ]
     monkeypatch.setattr(number_grid, "SAMPLE_BYTES", 4)
     for seed in range(150):
         chance = random.Random(seed)

@@ -6,12 +6,15 @@ import numpy as np
 import pyarrow as pa
 
 from loadstone.builders.csv.marks import LF, is_grid
+from loadstone.builders.json.integers import integers_in
 from loadstone.features.buffers import as_arrow, numbers_of, texts_in
 from loadstone.features.natural import exact_numbers
 
 MIN_WIDTH = 64
 MAX_BYTES = 5 << 20
 SAMPLE_BYTES = 16 << 10
+
+_ROW_END = b"-90817263"
 
 
 def number_columns(data: bytearray, separator: str, width: int) -> list[pa.Array] | None:
@@ -22,7 +25,22 @@ def number_columns(data: bytearray, separator: str, width: int) -> list[pa.Array
         rb"(?:[-+.\de]++(?:%b|\r?\n))*+[-+.\de]*\r?" % re.escape(separator.encode()), data[:SAMPLE_BYTES]
     ):
         return None
-    codes = np.frombuffer(data.replace(b"\r\n", b"\n") if b"\r" in data else data, np.uint8)
+    data = data.replace(b"\r\n", b"\n") if b"\r" in data else data
+    return _short_integers(data, separator, width) or _any_numbers(data, separator, width)
+
+
+def _short_integers(data: bytearray, separator: str, width: int) -> list[pa.Array] | None:
+    """Twice as fast as Arrow's cast. A number stands in for each line end, to show that the rows are whole."""
+    if separator != "," or b"." in data or (b"-" in data and (b"-0" in data or _ROW_END in data)):
+        return None
+    values = integers_in(data.replace(b"\n", b",%b," % _ROW_END)[:-1])
+    if values is None or not is_grid(values == int(_ROW_END), width + 1):
+        return None
+    return list(map(as_arrow, np.ascontiguousarray(values.reshape(-1, width + 1).T[:-1])))
+
+
+def _any_numbers(data: bytearray, separator: str, width: int) -> list[pa.Array] | None:
+    codes = np.frombuffer(data, np.uint8)
     is_end = (codes == ord(separator)) | (codes == LF)
     ends, text = np.flatnonzero(is_end), codes.compress(~is_end)
     offsets = np.zeros(len(ends) + 1, np.int32)
