@@ -65,7 +65,7 @@ class Finder:
         """Name the files that were passed over."""
         reasons = [f"{some(dict.fromkeys(names), 20)} ({why})" for why, names in self.left_out.items() if names]
         if reasons:
-            warnings.warn(f"Left out {'; '.join(reasons)}. To choose the files, list them in data_files.", stacklevel=4)
+            warnings.warn(f"Left out {'; '.join(reasons)}. To choose the files, list them in data_files.", stacklevel=5)
 
     def _list(self, location: str, download: bool) -> Listing:
         """A location's files, with those inside its archives. Archives beside loose data are taken for its source."""
