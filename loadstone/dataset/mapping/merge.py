@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -143,7 +143,8 @@ def _columns_of(table: Any) -> dict[str, Any]:
 def _by_column(changes: list[dict[str, Any]], called: Called, kept: Collection[str]) -> dict[str, list[Any] | None]:
     """The value in each unit of each column that any call changed, or None if all deleted it."""
     cells = called.cells
-    edited = cells.changed([name for name in cells if name in kept and not all(name in each for each in changes)])
+    passed = [name for name in cells if name in kept and not all(map(operator.contains, changes, repeat(name)))]
+    edited = cells.changed(passed)
     if not edited and sum(map(len, changes)) == len(changes) * len(changes[0]):
         with suppress(KeyError):  # Unless all calls changed the same columns.
             columns: dict[str, Any] = {name: [change[name] for change in changes] for name in changes[0]}
