@@ -65,7 +65,12 @@ class DatasetCore(_Base):
         self.__class__ = torch_class(plain) if format.type == "torch" else plain
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("_view", "_info", "_split", "_cache", "_format")}
+        state = {name: vars(self)[name] for name in ("_view", "_info", "_split", "_cache", "_format")}
+        if self._format.type == "custom":
+            from loadstone.tasks.pickling import for_new_process
+
+            state["_format"] = for_new_process(self._format)
+        return state
 
     @property
     def _fingerprint(self) -> str:

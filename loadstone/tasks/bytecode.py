@@ -8,9 +8,8 @@ from types import CodeType
 from typing import NamedTuple
 
 _GLOBAL_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
-_CELL_LOADS = {"LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF"}
-_ATTRIBUTE_LOADS = {"LOAD_ATTR", "LOAD_METHOD"}
-_NOISE = {"EXTENDED_ARG", "PRECALL", "PUSH_NULL", "NOP", "KW_NAMES"}
+_CELL_LOADS = {"LOAD_DEREF", "LOAD_FROM_DICT_OR_DEREF"}
+_NOISE = {"EXTENDED_ARG", "PUSH_NULL", "NOP", "NOT_TAKEN"}
 _ONE_OPERAND = (("BINARY_SUBSCR", None), ("DIVIDE", None), ("CALL", 1))
 _WRITE_MODE = re.compile("[bt]?[wax][bt]?")
 _WRITE_METHODS = {"write_text", "write_bytes", "touch"}
@@ -81,7 +80,7 @@ def _nested(code: CodeType, free: frozenset[str]) -> Iterator[tuple[CodeType, fr
 
 
 def steps_of(code: CodeType, labels: bool = False) -> list[Step]:
-    """The instructions, in one form for all versions of Python, and padded so that looking ahead is safe.
+    """The instructions, with the special forms of some made plain, and padded so that looking ahead is safe.
 
     With `labels`, a LABEL comes before each instruction that is jumped to.
     """
@@ -90,7 +89,7 @@ def steps_of(code: CodeType, labels: bool = False) -> list[Step]:
         op, value = instruction.opname, instruction.argval
         if labels and instruction.is_jump_target:
             steps.append(Step("LABEL", None))
-        if op in ("RETURN_CONST", "LOAD_SMALL_INT"):
+        if op in ("LOAD_COMMON_CONSTANT", "LOAD_SMALL_INT"):
             steps.append(Step("LOAD_CONST", value))
         elif op == "BINARY_OP" and instruction.argrepr == "[]":
             steps.append(Step("BINARY_SUBSCR", None))
@@ -123,7 +122,7 @@ def _bindings(steps: list[Step]) -> Iterator[tuple[object, str, str, tuple[str, 
 
 def _use(steps: list[Step], start: int, scope: str, name: str, attributes: tuple[str, ...]) -> Use:
     end = start + 1
-    while steps[end].op in _ATTRIBUTE_LOADS:
+    while steps[end].op == "LOAD_ATTR":
         attributes += (str(steps[end].value),)
         end += 1
     first, second, third = steps[end : end + 3]

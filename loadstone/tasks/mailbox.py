@@ -152,9 +152,9 @@ def _dumps(value: object) -> bytes:
     try:
         return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
     except (pickle.PicklingError, AttributeError):
-        import cloudpickle
+        from loadstone.tasks.pickling import dumps
 
-        return bytes(cloudpickle.dumps(value))
+        return dumps(value)
 
 
 class _Rebuilt(NamedTuple):

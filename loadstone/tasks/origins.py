@@ -3,11 +3,13 @@
 import os
 import re
 import sys
+import types
 from functools import lru_cache
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_LAZY_IMPORT = getattr(types, "LazyImportType", None)  # From Python 3.15 on.
 _METADATA = re.compile(r"([^-]+)(-.*)?\.(dist|egg)-info")
 
 
@@ -35,6 +37,11 @@ def origin(name: str) -> Origin:
 def is_users(name: object) -> bool:
     """Whether code with this `__module__` can change without a change of version."""
     return not isinstance(name, str) or origin(name).kind in ("user", "missing")
+
+
+def imported(value: Any) -> Any:
+    """What a lazy import in a module's namespace stands for. Any other value is returned as it is."""
+    return value.resolve() if type(value) is _LAZY_IMPORT else value
 
 
 def is_native(module: object) -> bool:

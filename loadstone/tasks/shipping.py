@@ -19,6 +19,7 @@ from loadstone.errors import UsageError
 from loadstone.tasks.buffers import stored_buffers, storing_buffers
 from loadstone.tasks.bytecode import reads
 from loadstone.tasks.origins import is_native, is_users, origin
+from loadstone.tasks.pickling import Pickler
 
 # Workers download as the driver would.
 SETTINGS = ("LOADSTONE_MIRROR", "LOADSTONE_OFFLINE", "LOADSTONE_CONTACT")
@@ -115,7 +116,7 @@ def _members(package: str) -> list[str]:
     return [name for name in list(sys.modules) if name == package or name.startswith(f"{package}.")]
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _Pickler(Pickler):
     """Notes the modules, attributes and environment variables that the code it sends will ask for by name."""
 
     def __init__(self, file: IO[bytes], store: Callable[[pickle.PickleBuffer], bool]) -> None:

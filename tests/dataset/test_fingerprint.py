@@ -77,6 +77,12 @@ PROGRAMS = {
     "library decorator": "import contextlib\n@contextlib.contextmanager\ndef f(): yield {}",
     "wraps a library": "import functools, json\n@functools.wraps(json.dumps)\ndef f(x): return {}",
     "dataclass": "import dataclasses\n@dataclasses.dataclass\nclass A:\n n: int = {}\n o: object = object()\nf = A()",
+    "annotation": "import typing\nclass f:\n n: typing.Literal[{}]\n m: Missing",
+    "unresolved annotation": "import dataclasses\n@dataclasses.dataclass\nclass f:\n n: Missing{}",
+    "type alias": "import typing\ntype N = typing.Literal[{}] | list[N]\nf = lambda: N.__value__",
+    "generic": "class A[T]:\n def m[U](s, x: U) -> T: return {}\nf = A[int]()",
+    "template": "N = {}\nf = lambda: t'{{N}}'",
+    "template value": "f = t'{{{}}} a'",
     "named tuple": "import collections\nf = collections.namedtuple('A', 'n', defaults=[{}])",
     "enum": "import enum\nclass E(enum.Enum):\n a = {}\n b = 0\nf = set(E)",
     "defaultdict": "import collections\nf = collections.defaultdict(lambda: {})",
@@ -92,6 +98,11 @@ PROGRAMS = {
     "set of objects": "class A:\n def __init__(s, n): s.n, s.all = n, f\nf = set()\nf |= set(map(A, 'abcd{}'))",
     "own": "class A:\n def __loadstone_fingerprint__(s): return '{}'\nf = A()\nf.stream = iter([])",
 }
+if sys.version_info >= (3, 15):
+    PROGRAMS |= {
+        "frozendict": "f = frozendict(a={}).get",
+        "lazy import": "lazy from string import octdigits\nf = lambda: octdigits[{}]",
+    }
 
 
 @pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
@@ -113,6 +124,18 @@ for source in {sources!r}:
     for seed in "12":
         output = subprocess.check_output([sys.executable, "-c", script], env={**os.environ, "PYTHONHASHSEED": seed})
         assert output.decode().split() == [known(load(source)) for source in sources]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="needs lazy imports")
+@pytest.mark.parametrize("line", ["lazy import mine\nf = lambda: mine.N", "lazy from mine import N\nf = lambda: N"])
+def test_a_lazy_import_counts_as_what_it_imports(project, line):
+    found = []
+    for number in (1, 22):
+        project("mine.py", f"N = {number}")
+        sys.modules.pop("mine", None)
+        found.append(known(function := load(line)))
+        assert (function(), known(function)) == (number, found[-1])
+    assert found[0] != found[1]
 
 
 def test_nesting_a_function_changes_nothing():

@@ -332,6 +332,10 @@ def sum_lengths(batch):
         (lambda ids: {"n": len(ids)}, {"input_columns": ("ids",)}, True),
         (lambda batch: {"n": [len(ids) > 1 for ids in batch["ids"]]}, BATCHED, True),
         (sum_lengths, BATCHED, True),
+        (lambda batch: {"n": [*(len(ids) for ids in batch["ids"])]}, BATCHED, True),
+        (lambda batch: {"n": list(repr(ids) for ids in batch["ids"])}, BATCHED, False),  # noqa: C400
+        (lambda batch: {"n": list(map(lambda ids: repr(ids), batch["ids"]))}, BATCHED, False),  # noqa: C417
+        (lambda batch: {"n": [all(ids) for ids in batch["ids"] if all(len(x) < 9 for x in batch["ids"])]}, BATCHED, False),
         (reassign_long, {}, False),
         (lambda row: {"n": len(row["ids"]), "all": repr(row["ids"])}, {}, False),
         (lambda row: {"n": len(row["ids"]), "all": repr(row.get("ids"))}, {}, False),

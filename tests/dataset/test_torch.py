@@ -100,6 +100,12 @@ def test_forked_workers_give_each_row_once(dataset):
     assert all(plain(batch) == batch_of(batch["id"].tolist()) for batch in batches)
 
 
+def test_a_lambda_transform_reaches_the_default_workers(dataset):
+    doubled = dataset.with_transform(lambda rows: {"twice": [2 * n for n in rows["id"]]})
+    [batch] = DataLoader(doubled, batch_sampler=[[7, 3]], num_workers=1)
+    assert plain(batch) == {"twice": [14, 6]}
+
+
 @pytest.mark.filterwarnings("ignore:.*set_vital")
 def test_a_stateful_dataloader_resumes(dataset):
     from torchdata.stateful_dataloader import StatefulDataLoader

@@ -98,9 +98,39 @@ def test_a_dead_worker_names_its_task(runner):
 
 @on("spawn", "pool")
 def test_a_job_is_loaded_once_by_each_worker(runner):
-    counter = itertools.count()
+    counter = iter(range(20))
     counts = results(runner, lambda _: (os.getpid(), next(counter)), range(20))
     assert len(set(counts)) == 20
+
+
+ANNOTATED = """
+import dataclasses, typing
+if typing.TYPE_CHECKING:
+    from nowhere import Missing
+
+@dataclasses.dataclass
+class Step:
+    size: Missing = 2
+
+class Pair(typing.NamedTuple):
+    left: Missing
+
+def f(n: Missing, *, step: Step = Step()) -> list[Missing]:
+    return Pair(n).left * step.size if n < 3 else f(n - 3)
+"""
+
+
+@on("spawn", "pool")
+def test_annotations_may_name_what_is_not_imported(runner):
+    exec(ANNOTATED, namespace := {"__name__": "__main__"})
+    assert results(runner, namespace["f"], range(5)) == [0, 2, 4, 0, 2]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="needs lazy imports")
+@on("spawn")
+def test_a_job_may_use_a_lazy_import(runner):
+    exec("lazy from fractions import Fraction\nf = lambda n: str(Fraction(n, 4))", namespace := {"__name__": "__main__"})
+    assert results(runner, namespace["f"], range(3)) == ["0", "1/4", "1/2"]
 
 
 @on("fork", "spawn", "pool")

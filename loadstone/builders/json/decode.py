@@ -147,10 +147,8 @@ def _syntax_error(source: Source, offset: int, text: str, start: int, error: jso
     position = error.pos
     if problem := next((problem for mark, problem in _NOT_JSON.items() if text.startswith(mark, position)), None):
         return source.error(offset_of(position), problem)
-    # Python points at the comma from 3.13 on, and before that at the bracket.
-    comma = _TRAILING_COMMA.match(text, max(text.rfind(",", start, position + 1), start))
-    if comma and position < comma.end():
-        return source.error(offset_of(comma.start()), "invalid JSON: remove the comma before the closing bracket.")
+    if _TRAILING_COMMA.match(text, position):
+        return source.error(offset_of(position), "invalid JSON: remove the comma before the closing bracket.")
     if error.msg.startswith("Unterminated") or not text[position:].strip():
         return source.cut_short(offset_of(len(text.rstrip()) - 1))
     if text[position - 1 : position + 1] in ("\n{", "\r{") and position > start and text[start] == "{":

@@ -3,6 +3,7 @@
 import dis
 import os
 import sys
+from annotationlib import Format, get_annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -19,15 +20,16 @@ from xxhash import xxh3_128_digest
 from loadstone.dataset.fingerprint.graph import Node, encode
 from loadstone.dataset.fingerprint.outside import Outside
 from loadstone.tasks.bytecode import Use, reads
-from loadstone.tasks.origins import is_native, is_users, origin
+from loadstone.tasks.origins import imported, is_native, is_users, origin
 
 _ABSENT = Node(("absent",))
 _IMMUTABLE_TYPE = 1 << 8
 # Where a class stands, and what is derived from the rest of it, sometimes only on first use.
 _CLASS_NOISE = frozenset({
-    "__dict__", "__firstlineno__", "__module__", "__pydantic_core_schema__", "__pydantic_parent_namespace__",
-    "__pydantic_serializer__", "__pydantic_setattr_handlers__", "__pydantic_validator__", "__signature__",
-    "__slotnames__", "__static_attributes__", "__weakref__", "_abc_impl", "_value2member_map_",
+    "__annotate_func__", "__annotations_cache__", "__dict__", "__firstlineno__", "__module__",
+    "__pydantic_core_schema__", "__pydantic_parent_namespace__", "__pydantic_serializer__",
+    "__pydantic_setattr_handlers__", "__pydantic_validator__", "__signature__", "__slotnames__",
+    "__static_attributes__", "__weakref__", "_abc_impl", "_value2member_map_",
 })  # fmt: skip
 
 
@@ -47,7 +49,7 @@ def code_digest(code: CodeType) -> bytes:
 
 
 def _without_first_line(code: CodeType, constants: list[Any]) -> list[object]:
-    """Since Python 3.13 a class body holds its line number, in a constant that its other code may share."""
+    """A class body holds its line number, in a constant that its other code may share."""
     return [
         (step.opname, constants[step.arg or 0] if step.opcode in dis.hasconst else step.arg)
         for step, after in pairwise(dis.get_instructions(code))
@@ -128,7 +130,7 @@ def _used(
             yield _follow(cells[use.name], use, outside)
         elif use.scope == "global":
             builtins = cast(Any, function).__builtins__
-            yield _follow(namespace.get(use.name, builtins.get(use.name, _ABSENT)), use, outside)
+            yield _follow(imported(namespace.get(use.name, builtins.get(use.name, _ABSENT))), use, outside)
         else:
             module = resolve_name(use.name, namespace.get("__package__"))
             if origin(module).kind in ("user", "python"):
@@ -173,6 +175,7 @@ def describe_class(kind: type, outside: Outside) -> Node:
     if compiled or (not is_users(module) and is_exported(kind, module, kind.__qualname__)):
         return outside.library(module, kind.__qualname__)
     members = {name: value for name, value in vars(kind).items() if name not in _CLASS_NOISE}
+    members["__annotations__"] = get_annotations(kind, format=Format.FORWARDREF)
     if "__dataclass_fields__" in members and str(kind.__doc__).startswith(f"{kind.__name__}("):
         # A generated docstring shows the defaults, with their addresses.
         del members["__doc__"]
@@ -184,7 +187,7 @@ def describe_module(module: ModuleType, outside: Outside) -> Node:
     if not _is_users_module(module):
         return outside.library(module.__name__)
     names = sorted(name for name in vars(module) if not name.startswith("__") or name in ("__getattr__", "__version__"))
-    return Node(("module",), [attributes({name: vars(module)[name] for name in names})])
+    return Node(("module",), [attributes({name: imported(vars(module)[name]) for name in names})])
 
 
 def describe_global(value: Any, name: str, outside: Outside) -> Node | None:

@@ -9,6 +9,7 @@ import sys
 import types
 import typing
 import weakref
+from annotationlib import Format, ForwardRef, call_evaluate_function
 from collections.abc import Callable, Iterator
 from enum import Enum
 from pathlib import PurePath
@@ -43,6 +44,8 @@ _PARTS: dict[type, Callable[[Any], list[object]]] = {
     functools._lru_cache_wrapper: lambda cached: [cached.__wrapped__],
     weakref.ref: lambda reference: [reference()],
     memoryview: lambda view: [view.format, view.shape, xxh3_128_digest(view.tobytes())],
+    ForwardRef: lambda reference: [reference.__forward_arg__],
+    typing.TypeAliasType: lambda alias: [call_evaluate_function(alias.evaluate_value, Format.FORWARDREF)],
     typing.TypeVar: lambda variable: [variable.__name__],
     **dict.fromkeys(map(type, ({}.keys(), {}.values(), {}.items())), lambda view: [list(view)]),
     **dict.fromkeys(_DESCRIPTORS, lambda member: [member.__objclass__, member.__name__]),

@@ -88,10 +88,10 @@ class StreamCore(_TorchBase):
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        import cloudpickle  # For the lambdas in a stream, on their way to spawned workers.
+        from loadstone.tasks.pickling import dumps  # For the lambdas in a stream, on their way to spawned workers.
 
         plain = {name: vars(self)[name] for name in ("_info", "_split", "_cache", "_locked", "_board", "_loaded")}
-        return _unpickled, (type(self), cloudpickle.dumps((self._stream, self._format)), plain)
+        return _unpickled, (type(self), dumps((self._stream, self._format)), plain)
 
     def __loadstone_fingerprint__(self) -> object:
         # What a stream reads cannot be known beforehand, so nothing made from it may be reused.

@@ -14,8 +14,11 @@ from typing import NamedTuple
 from loadstone.tasks.bytecode import Step, reads, steps_of
 
 _INTROSPECTION = {"locals", "vars", "eval", "exec", "breakpoint", "set_trace", "_getframe", "currentframe", "super"}
-# What may stand between making an iterator and the loop over it.
-_LOOP_SETUP = {"LABEL", "LOAD_FAST_AND_CLEAR", "SWAP", "BUILD_LIST", "BUILD_SET", "BUILD_MAP"}
+# What may stand between a value and the loop over it.
+_LOOP_SETUP = {
+    "BUILD_LIST", "BUILD_MAP", "BUILD_SET", "GET_ITER", "LABEL", "LOAD_FAST_AND_CLEAR", "POP_TOP", "RESUME",
+    "RETURN_GENERATOR", "SWAP",
+}  # fmt: skip
 # Nothing that these name changes its arguments.
 _READING_BUILTINS = frozenset({
     "abs", "all", "any", "bool", "dict", "enumerate", "float", "int", "isinstance", "len", "list", "max", "min",
@@ -94,7 +97,7 @@ def _holds_plain(cell: CellType) -> bool:
 def _changes_nothing(code: CodeType) -> bool:
     return not any(
         _CHANGES(op)
-        or (op in ("LOAD_ATTR", "LOAD_METHOD") and value not in _READING_METHODS)
+        or (op == "LOAD_ATTR" and value not in _READING_METHODS)
         or (op == "BINARY_OP" and value not in range(_FIRST_IN_PLACE_OPERATOR))
         or (isinstance(value, CodeType) and not _changes_nothing(value))
         for op, value in steps_of(code)
@@ -115,7 +118,7 @@ def _loads(steps: list[Step], variable: object) -> list[int]:
 
 
 def _is_dumped(steps: list[Step], at: int) -> bool:
-    is_whole = steps[at + 1].op not in ("LOAD_ATTR", "LOAD_METHOD") and steps[at + 2].op != "BINARY_SUBSCR"
+    is_whole = steps[at + 1].op != "LOAD_ATTR" and steps[at + 2].op != "BINARY_SUBSCR"
     return is_whole and steps[at - 1].value in ("dump", "dumps")
 
 
@@ -128,11 +131,11 @@ def _is_measured(steps: list[Step], start: int, end: int) -> bool:
 
 def _measures_each(code: CodeType, steps: list[Step], start: int, end: int) -> bool:
     """Whether these steps are looped over, by a variable that only ever goes to `len`."""
-    if steps[end].op != "GET_ITER" or steps[end - 1].op == "STORE_SUBSCR":
+    if steps[end - 1].op == "STORE_SUBSCR":
         return False
     if steps[start - 1].op == "MAKE_FUNCTION" and isinstance(body := steps[start - 2].value, CodeType):
-        code, steps = body, steps_of(body, labels=True)  # A comprehension, whose argument is the iterator.
-        end = next(iter(_loads(steps, ".0")), len(steps) - 4)
-    loop, store, *_ = (step for step in steps[end + 1 :] if step.op not in _LOOP_SETUP)
+        code, steps = body, steps_of(body, labels=True)  # A generator expression, which loops over its argument.
+        end = next(iter(_loads(steps, ".0")), len(steps) - 4) + 1
+    loop, store, *_ = (step for step in steps[end:] if step.op not in _LOOP_SETUP)
     is_loop = (loop.op, store.op) == ("FOR_ITER", "STORE_FAST") and _is_plain(code, store.value)
     return is_loop and all(_is_measured(steps, at, at + 1) for at in _loads(steps, store.value))
