@@ -1,19 +1,13 @@
 """Divide a dataset among the processes of a distributed job."""
 
-from __future__ import annotations
-
-from typing import TypeVar
-
 from loadstone.dataset.arguments import at_least
 from loadstone.dataset.dataset import Dataset
 from loadstone.dataset.iterable.dataset import IterableDataset
 from loadstone.dataset.iterable.stream import Share
 from loadstone.errors import UsageError
 
-D = TypeVar("D", Dataset, IterableDataset)
 
-
-def split_dataset_by_node(dataset: D, rank: int, world_size: int) -> D:
+def split_dataset_by_node[D: (Dataset, IterableDataset)](dataset: D, rank: int, world_size: int) -> D:
     """One rank's share of the rows.
 
     Of a Dataset it is a run of rows. Of a stream it is whole files, if their number is a multiple of `world_size`,

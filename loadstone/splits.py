@@ -1,7 +1,5 @@
 """Split expressions, such as `train[:10%]+test`, and the rows that they stand for."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Mapping

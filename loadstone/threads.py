@@ -5,10 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from threading import Event
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # Each thread holds a block or two, so this also bounds memory on large machines.
 MAX_THREADS = 8
@@ -19,7 +15,7 @@ def thread_count() -> int:
     return min(cores, MAX_THREADS)
 
 
-def ordered_map(
+def ordered_map[T, R](
     function: Callable[[T], R], items: Iterable[T], threads: int | None = None, stop: Event | None = None
 ) -> Iterator[R]:
     """`map` on threads, lazily: results come in order, with only a few items in flight.

@@ -1,5 +1,9 @@
 """Lines that stand at the top of many programs written for `datasets`."""
 
+import inspect
+
+import pytest
+
 import loadstone as datasets
 
 
@@ -24,3 +28,11 @@ def test_infos_need_no_download():
 def test_features_encode_a_row():
     features = datasets.Features(y=datasets.ClassLabel(names=["a", "b"]), x=datasets.Value("float32"))
     assert features.encode_example({"y": "b", "x": 1}) == {"y": 1, "x": 1.0}
+
+
+@pytest.mark.parametrize("name", datasets.__all__)
+def test_signatures_can_be_inspected(name):
+    value = getattr(datasets, name)
+    for _, function in [(name, value), *inspect.getmembers(value)]:
+        if inspect.isfunction(function):
+            assert str(inspect.signature(function)).startswith("(")

@@ -1,7 +1,5 @@
 """Binary files of fixed-size records, such as those of CIFAR."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 

@@ -1,7 +1,5 @@
 """IDX files, the format of MNIST: one array in each, whose items belong together by position."""
 
-from __future__ import annotations
-
 import math
 import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Find a builder: built in, installed under the entry point group `loadstone.builders`, or in a script."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import sys

@@ -1,10 +1,8 @@
 """Gather the row dicts and small batches that a builder yields into chunks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 
@@ -16,8 +14,6 @@ from loadstone.features.encode import by_key, from_values
 from loadstone.features.misfit import Misfit
 from loadstone.features.nested import fields_of
 from loadstone.fetch.file import File
-
-T = TypeVar("T")
 
 CHUNK_BYTES = 4 << 20
 MAX_CHUNK_ROWS = 8192
@@ -66,7 +62,7 @@ def tables_of(rows: Iterator[Any], origin: str, wanted: Mapping[str, Feature] | 
         yield table
 
 
-def chunk_sized(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+def chunk_sized[T](items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
     """As many items at a time as make a chunk, by their bytes or by their number."""
     batch: list[T] = []
     size = 0

@@ -216,7 +216,7 @@ def _within(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as found:
             return [each for each in found if not each.is_symlink()]
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
     except OSError as error:
         if os.path.basename(folder.rstrip(os.sep)) == "entries":
@@ -249,7 +249,7 @@ def _is_foreign(record: bytes) -> bool:
     """Whether this is some other program's JSON, and not what damage has left of a record."""
     try:
         msgspec.json.decode(record)
-    except (msgspec.DecodeError, UnicodeError):
+    except msgspec.DecodeError, UnicodeError:
         return False
     return not record.startswith(b'{"format": ')
 

@@ -75,7 +75,7 @@ def _fault(survey: Survey, name: str) -> str | None:
     algorithm, _, digest = name.rpartition("/")[2].rpartition("-")
     try:
         return None if digest_of(path, algorithm or "xxh3").endswith(f":{digest}") else "damaged"
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return "missing"
     except PermissionError as error:
         raise CacheError(f"Cannot verify {path}: {error.strerror}. Ask its owner to make it readable.") from None

@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
@@ -109,7 +111,7 @@ def rm(names: tuple[str, ...], show_all: bool, as_json: bool, **options: Any) ->
         raise click.exceptions.Exit(1)
 
 
-def _echo_removal(removal: "Removal", dry_run: bool, show_all: bool, as_json: bool) -> None:
+def _echo_removal(removal: Removal, dry_run: bool, show_all: bool, as_json: bool) -> None:
     if as_json:
         kept = [item._asdict() | {"reason": reason} for item, reason in removal.kept]
         echo_json(removal._asdict() | {"removed": [item._asdict() for item in removal.removed], "kept": kept})
@@ -125,7 +127,7 @@ def _echo_removal(removal: "Removal", dry_run: bool, show_all: bool, as_json: bo
     echo(f"{freed}, leaving {byte_size(removal.size)}.")
 
 
-def _echo_items(items: Sequence["Item"], show_all: bool, summed: bool) -> None:
+def _echo_items(items: Sequence[Item], show_all: bool, summed: bool) -> None:
     """Small records and leftovers can be many, so each kind of them is `summed` in a line."""
     kinds = _SUMMED_KINDS if summed and not show_all else ()
     listed, now = [item for item in items if item.kind not in kinds], datetime.now(UTC)
@@ -161,7 +163,7 @@ def _fitted(rows: list[list[str]]) -> list[list[str]]:
     return [[*row, last if len(last) <= room else f"...{last[3 - room :]}"] for *row, last in rows]
 
 
-def _own_size(items: Iterable["Item"]) -> str:
+def _own_size(items: Iterable[Item]) -> str:
     return byte_size(sum(item.own_size for item in items))
 
 

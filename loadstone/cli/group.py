@@ -59,7 +59,7 @@ def _hint(word: str) -> str:
 def _brief_errors(ctx: click.Context) -> Iterator[None]:
     try:
         yield
-    except (click.exceptions.Exit, click.exceptions.NoArgsIsHelpError, click.Abort):
+    except click.exceptions.Exit, click.exceptions.NoArgsIsHelpError, click.Abort:
         raise
     except click.UsageError as error:
         _fail(ctx, 2, f"{error.format_message()} See `{(error.ctx or ctx).command_path} --help`.")

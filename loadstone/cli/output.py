@@ -26,7 +26,7 @@ def echo_table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
     """Rows of cells, in aligned columns."""
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    echo(*((indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells))
+    echo(*((indent + "  ".join(map(str.ljust, row, widths, strict=True))).rstrip() for row in cells))
 
 
 def echo_json(value: Any) -> None:

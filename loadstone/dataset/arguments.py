@@ -1,18 +1,13 @@
 """Check the rows and columns that users name."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import wraps
-from typing import Any, ParamSpec, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 import numpy as np
 
 from loadstone.dataset.views.table import Rows, as_indices
 from loadstone.errors import UsageError, brief, suggest
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 def listed(columns: str | Iterable[str]) -> list[str]:
@@ -30,7 +25,7 @@ def column_names(columns: str | Iterable[str], known: Collection[str]) -> list[s
     return list(dict.fromkeys(names))
 
 
-def reusable(verb: Callable[P, T]) -> Callable[P, T]:
+def reusable[**P, T](verb: Callable[P, T]) -> Callable[P, T]:
     """For a verb that hands its arguments to several splits, of which only the first would get a generator's items."""
 
     def kept(value: Any) -> Any:

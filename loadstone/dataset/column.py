@@ -1,7 +1,5 @@
 """One column of a dataset, read only as far as it is used."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property

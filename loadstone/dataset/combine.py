@@ -1,7 +1,5 @@
 """Several datasets as one: end to end, side by side, or in turns. No rows are copied."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

@@ -1,12 +1,10 @@
 """Several splits of one dataset."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import wraps
 from textwrap import indent
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Concatenate, Unpack
 
 from loadstone.dataset.arguments import Tuning, reusable
 from loadstone.dataset.dataset import Dataset
@@ -14,11 +12,8 @@ from loadstone.dataset.verbs.saving import SavingSplits
 from loadstone.errors import UsageError, some, suggest
 from loadstone.features import Features
 
-P = ParamSpec("P")
-D = TypeVar("D")
 
-
-def on_each(verb: Callable[Concatenate[Any, P], Any]) -> Callable[Concatenate[D, P], D]:
+def on_each[D, **P](verb: Callable[Concatenate[Any, P], Any]) -> Callable[Concatenate[D, P], D]:
     """A verb of one split as a verb of all, with the same arguments and documentation."""
 
     @wraps(verb)
@@ -28,7 +23,7 @@ def on_each(verb: Callable[Concatenate[Any, P], Any]) -> Callable[Concatenate[D,
     return reusable(apply)
 
 
-class SplitDict(dict[str, D]):
+class SplitDict[D](dict[str, D]):
     """A mutable dict from the names of splits to their datasets."""
 
     def __missing__(self, name: object) -> D:

@@ -1,19 +1,17 @@
 """The folders that users save and export to: on this machine, or behind an fsspec URL."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 from loadstone.errors import UsageError, WriteError
 from loadstone.extras import require
 from loadstone.plan import Resource, is_url, redact
 from loadstone.store.cache import Cache, explained_writes
 
-Location: TypeAlias = str | os.PathLike[str]
-Options: TypeAlias = Mapping[str, Any] | None
+type Location = str | os.PathLike[str]
+type Options = Mapping[str, Any] | None
 
 
 class Folder:
@@ -34,14 +32,14 @@ class Folder:
     def names(self) -> list[str]:
         try:
             return os.listdir(self.root)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return []
 
     def read(self, name: str) -> bytes | None:
         try:
             with open(self.path(name), "rb") as file:
                 return file.read()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
 
     def on_disk(self, names: list[str]) -> list[str]:

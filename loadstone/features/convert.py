@@ -1,7 +1,5 @@
 """Convert arrays to declared features. A value that would change on the way is a Misfit."""
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -172,7 +170,7 @@ def _literals(array: pa.Array) -> list[Any]:
             try:
                 if isinstance(value := reader(text.strip()), list | tuple | dict):
                     return value
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
                 continue
         raise Misfit(row, text, 'is not a list or an object. Write it as JSON, such as [1, 2] or {"a": 1}.')
 

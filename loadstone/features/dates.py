@@ -37,7 +37,7 @@ def parse_temporal(cells: pa.Array, arrow_type: pa.DataType, spelling: Spelling)
     if re.match(_ISO_DAY, first_value(cells)):
         try:
             return cells.cast(arrow_type)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        except pa.ArrowInvalid, pa.ArrowNotImplementedError:
             pass
     return _from_parts(cells, arrow_type, spelling.dayfirst)
 
@@ -52,7 +52,7 @@ def _each(cells: pa.Array, parse: Callable[[str], int]) -> np.ndarray:
             values.append(0 if cell is None else parse(cell))
         except ValueError as error:
             raise Misfit(int((indices == index).argmax()), cell, str(error)) from None
-    return np.array(values, np.int64).take(indices)
+    return np.asarray(np.array(values, np.int64).take(indices))
 
 
 def _whole(cell: str) -> int:

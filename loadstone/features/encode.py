@@ -1,7 +1,5 @@
 """Python values to Arrow arrays, exactly. Arrow's own inference would turn True into 1.0 and text into bytes."""
 
-from __future__ import annotations
-
 import datetime
 import decimal
 import json
@@ -233,7 +231,7 @@ def _from_arrays(arrays: Sequence[np.ndarray[Any, Any]]) -> pa.Array | None:
     rows = arrays if first.ndim else [array[None] for array in arrays]
     try:
         joined = np.concatenate(rows, dtype=first.dtype, casting="no")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     items = _from_numpy(joined)
     return lists_of(items, np.fromiter(map(len, arrays), np.int64, len(arrays)), None) if first.ndim else items
@@ -266,7 +264,7 @@ def as_ndarray(value: Any) -> np.ndarray[Any, Any]:
         )
     try:
         return np.asanyarray(value) if hasattr(value, "recordmask") else np.asarray(value)
-    except (RuntimeError, TypeError):
+    except RuntimeError, TypeError:
         if not isinstance(value, list | tuple):
             raise
         return np.asarray(list(map(as_ndarray, value)))

@@ -1,7 +1,5 @@
 """pandas' values as Arrow's. Arrow guesses the type of a column of objects, and so would turn True into 1.0."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Settle undeclared types: the narrowest feature that holds the values of every batch exactly."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import pyarrow as pa
@@ -130,7 +128,7 @@ def _common_value(a: Value, b: Value) -> Value | None:
     try:
         schemas = [pa.schema([("", value.pa_type)]) for value in (a, b)]
         common = feature_of(pa.unify_schemas(schemas, promote_options="permissive").field(0).type)
-    except (pa.ArrowTypeError, pa.ArrowInvalid):
+    except pa.ArrowTypeError, pa.ArrowInvalid:
         return None
     assert isinstance(common, Value)
     return WideInteger(common.dtype) if wide else common

@@ -1,7 +1,5 @@
 """Images and sounds. A row keeps the encoded file, which is decoded each time that it is read."""
 
-from __future__ import annotations
-
 import os
 from binascii import a2b_base64
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Convert arrays to scalar types and labels, refusing what would change a value."""
 
-from __future__ import annotations
-
 import re
 from binascii import hexlify
 from typing import Any
@@ -84,7 +82,7 @@ def _may_lose_unnoticed(source: pa.DataType, target: pa.DataType) -> bool:
 def _cast(array: pa.Array, target: pa.DataType, reason: str) -> pa.Array:
     try:
         return array.cast(target)
-    except (pa.ArrowNotImplementedError, pa.ArrowTypeError):
+    except pa.ArrowNotImplementedError, pa.ArrowTypeError:
         raise first_misfit(array, None, reason) from None
     except pa.ArrowInvalid:
         if len(array) == 1:

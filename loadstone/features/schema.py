@@ -1,7 +1,5 @@
 """The features of all columns, and their forms as JSON and as an Arrow schema. Both are those of `datasets`."""
 
-from __future__ import annotations
-
 import json
 import pickle
 from collections.abc import Iterable, Mapping
@@ -83,7 +81,7 @@ class Features(dict[str, Any]):
         """The features in the schema's metadata, where they still describe the column; else those of its type."""
         try:
             noted = json.loads(schema.metadata[METADATA_KEY])["info"]["features"] or {}
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             noted = {}
         return cls({field.name: _feature_of_field(field, noted.get(field.name)) for field in schema})
 
@@ -125,7 +123,7 @@ def _feature_of_field(field: pa.Field, noted: Any) -> Feature:
     plain = feature_of(field.type)
     try:
         feature = _from_json(noted)
-    except (DataError, TypeError, AttributeError):
+    except DataError, TypeError, AttributeError:
         return plain
     return feature if _outline(feature) == _outline(plain) else plain
 

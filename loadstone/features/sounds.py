@@ -2,7 +2,7 @@
 
 import io
 import struct
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from loadstone.features.encode import as_ndarray
 MAX_SAMPLES = 1 << 30
 """Over all channels, before and after resampling: 4 GiB of float32, or over 18 hours at 16 kHz."""
 
-Samples: TypeAlias = np.ndarray[Any, Any]
+type Samples = np.ndarray[Any, Any]
 
 _PCM, _FLOAT = 1, 3
 

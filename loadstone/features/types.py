@@ -1,17 +1,15 @@
 """The types that a column can have."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, TypeAlias, overload
+from typing import Any, ClassVar, overload
 
 import pyarrow as pa
 
 from loadstone.errors import UsageError, brief, suggest
 from loadstone.features.dtypes import name_of, type_named
 
-Decoder: TypeAlias = Callable[[Any], Any]
+type Decoder = Callable[[Any], Any]
 
 
 class FeatureType:
@@ -55,7 +53,7 @@ class FeatureType:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.settings().items())})"
 
 
-Feature: TypeAlias = FeatureType | dict[str, "Feature"]
+type Feature = FeatureType | dict[str, Feature]
 
 
 class Value(FeatureType):

@@ -1,5 +1,7 @@
 """From one input's bytes to the files that a builder reads: through compression and nested archives."""
 
+from __future__ import annotations
+
 import os
 import re
 import unicodedata
@@ -83,7 +85,7 @@ class _Walk:
         finally:
             replay.release()
 
-    def _select(self, name: str, members: Iterable["Member"], pattern: str | None) -> Iterator["Member"]:
+    def _select(self, name: str, members: Iterable[Member], pattern: str | None) -> Iterator[Member]:
         wanted = _normal(pattern or "**")
         matches = compile_glob(wanted).fullmatch
         chosen: set[str] = set()

@@ -102,7 +102,7 @@ def explained(name: str, blocks: Blocks) -> Blocks:
     """Name the file in a decompressor's errors, for which each library has classes of its own."""
     try:
         yield from blocks
-    except (LoadstoneError, MemoryError):
+    except LoadstoneError, MemoryError:
         raise
     except Exception as error:
         raise damaged(name, error) from error

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any, BinaryIO, cast
 
 Opener = Callable[[], BinaryIO]
-Blocks = Generator[bytes, None, None]
+Blocks = Generator[bytes]
 ReadAt = Callable[[int, int], bytes | memoryview]
 """Some bytes from an offset on, up to a count. There are none only at the end."""
 

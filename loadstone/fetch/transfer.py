@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from queue import SimpleQueue
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import BinaryIO, NamedTuple
 
 import xxhash
 
@@ -21,8 +21,6 @@ from loadstone.plan import Resource, redact
 from loadstone.progress import Progress
 from loadstone.store.cache import Cache
 from loadstone.store.permissions import make_folder, share
-
-T = TypeVar("T")
 
 PARTIALS = "partial"
 THREADS = 16
@@ -49,7 +47,7 @@ class Batch:
             raise InterruptedError
         self._progress.advance(count)
 
-    def run(self, fetch: Callable[[Resource], T]) -> dict[Resource, T]:
+    def run[T](self, fetch: Callable[[Resource], T]) -> dict[Resource, T]:
         waiting = list(reversed(self._resources))
         results: dict[Resource, T] = {}
         outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
@@ -140,7 +138,7 @@ class Download(NamedTuple):
                     if restarts == RESTARTS or not (isinstance(error, ChangedError) or partial.resumed):
                         raise
 
-    def _copy(self, partial: "_Partial") -> None:
+    def _copy(self, partial: _Partial) -> None:
         remote, expected = partial.remote, self.expected
         self.batch.advance(partial.size)
         block = remote.read_at(partial.size, BLOCK_BYTES)

@@ -1,13 +1,11 @@
 """A resolved dataset, which can tell about itself before anything is downloaded."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from itertools import groupby
-from typing import Any, TypeAlias
+from typing import Any
 
 from loadstone.dataset.dataset import Dataset
 from loadstone.dataset.dictionary import DatasetDict
@@ -25,8 +23,8 @@ from loadstone.store.cache import Cache
 from loadstone.store.files import MappedFile
 from loadstone.store.switch import is_caching_enabled
 
-OneSplit: TypeAlias = str | ReadInstruction
-Splits: TypeAlias = OneSplit | Sequence[OneSplit] | Mapping[str, OneSplit] | None
+type OneSplit = str | ReadInstruction
+type Splits = OneSplit | Sequence[OneSplit] | Mapping[str, OneSplit] | None
 
 
 class DownloadMode(StrEnum):

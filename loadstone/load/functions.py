@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from loadstone import settings
 from loadstone.builders.lookup import BUILT_IN
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from loadstone.dataset.iterable.dataset import IterableDataset
     from loadstone.dataset.iterable.dictionary import IterableDatasetDict
 
-Location: TypeAlias = str | os.PathLike[str]
+type Location = str | os.PathLike[str]
 
 # Arguments of `datasets` that cannot change what a load returns here. Checksums are always verified.
 HARMLESS = frozenset({"verification_mode", "save_infos"})

@@ -30,7 +30,7 @@ class Margins:
     predicted: Counts
     """The same, by their prediction."""
 
-    def __add__(self, other: "Margins") -> "Margins":
+    def __add__(self, other: Margins) -> Margins:
         return Margins(self.true + other.true, self.predicted + other.predicted)
 
     def classes(self) -> Array:
@@ -63,7 +63,7 @@ class Outcomes:
     by_row: Counts
     """The rows, by how many true positives, false positives and false negatives they have."""
 
-    def __add__(self, other: "Outcomes") -> "Outcomes":
+    def __add__(self, other: Outcomes) -> Outcomes:
         return Outcomes(self.by_label + other.by_label, self.by_row + other.by_row)
 
     def weighted_rows(self, average: str | None) -> tuple[Any, Any, Array]:

@@ -123,7 +123,7 @@ def _tensor_to_numpy(tensor: Any) -> Any:
 def _sequence_to_numpy(values: Any) -> Array:
     try:
         array = np.asarray(values)
-    except (RuntimeError, TypeError):  # A list of tensors that have gradients, or are on a device.
+    except RuntimeError, TypeError:  # A list of tensors that have gradients, or are on a device.
         return np.asarray(map_leaves(lambda leaf: _tensor_to_numpy(leaf) if is_tensor(leaf) else leaf, values))
     return np.asarray(array.tolist()) if array.dtype == object else array
 

@@ -17,12 +17,12 @@ class Sums:
     weight: float
 
     @classmethod
-    def of(cls, values: Array, weights: Array | None) -> "Sums":
+    def of(cls, values: Array, weights: Array | None) -> Sums:
         if weights is None:
             return cls(values.sum(axis=0), len(values))
         return cls(weights @ values, weights.sum())
 
-    def __add__(self, other: "Sums") -> "Sums":
+    def __add__(self, other: Sums) -> Sums:
         return Sums(self.total + other.total, self.weight + other.weight)
 
     def mean(self) -> Array:
@@ -39,7 +39,7 @@ class Counts:
     weights: Array
 
     @classmethod
-    def of(cls, columns: tuple[Array, ...], weights: Array | None) -> "Counts":
+    def of(cls, columns: tuple[Array, ...], weights: Array | None) -> Counts:
         values, codes = zip(*map(_encode, columns), strict=True)
         cells = codes[0]
         for column_values, column_codes in zip(values[1:], codes[1:], strict=True):
@@ -58,7 +58,7 @@ class Counts:
     def size(self) -> int:
         return len(self.weights)
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         columns = tuple(map(np.concatenate, zip(self.columns, other.columns, strict=True)))
         return Counts.of(columns, np.concatenate([self.weights, other.weights]))
 

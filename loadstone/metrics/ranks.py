@@ -6,14 +6,12 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from loadstone.metrics.nesting import Array, is_tensor
 
-Part = TypeVar("Part")
 
-
-def across_ranks(prepare: Callable[[], Part], finish: Callable[[list[Part]], Any]) -> Any:
+def across_ranks[Part](prepare: Callable[[], Part], finish: Callable[[list[Part]], Any]) -> Any:
     """Run `prepare` on each rank and `finish` on the first, and give every rank the result or the error.
 
     A rank takes part in both exchanges whatever has failed, so none is left waiting.

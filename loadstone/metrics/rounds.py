@@ -67,7 +67,7 @@ class Round:
             self.totals = totals if self.totals is None else self.totals + totals
             self.batches, self.waiting = [], 0
 
-    def copy(self) -> "Round":
+    def copy(self) -> Round:
         return replace(self, batches=list(self.batches))
 
     def pack(self) -> None:

@@ -63,7 +63,7 @@ def _id(row: Any, name: str) -> str:
 def _field(row: Any, key: str, name: str) -> Any:
     try:
         return row[key]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise DataError(f"Each of the {name} must be a dict with {key!r}, not {brief(row)}.") from None
 
 

@@ -1,7 +1,5 @@
 """Cache keys. A key covers all that decides a part's rows, and nothing else."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,9 +1,7 @@
 """Build one part into the cache. This is the task that threads, processes and clusters run."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from loadstone.builders.base import Chunk
 from loadstone.builders.lookup import builder_class, builder_identity
@@ -46,7 +44,7 @@ class Task(NamedTuple):
         return redact(self.inputs[0].resource.location) + more
 
 
-Work: TypeAlias = tuple[Task, Fetcher]
+type Work = tuple[Task, Fetcher]
 
 
 class Cut(NamedTuple):

@@ -1,7 +1,5 @@
 """Read a part's files as tables. The cache and streams both get their rows here."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa

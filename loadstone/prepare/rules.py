@@ -1,7 +1,5 @@
 """Apply a spec's column rules to a builder's chunks."""
 
-from __future__ import annotations
-
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence

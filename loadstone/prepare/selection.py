@@ -1,7 +1,5 @@
 """Work out which rows of which parts a split expression stands for, building no more parts than that takes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 

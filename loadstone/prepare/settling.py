@@ -3,13 +3,10 @@
 A huge part is built in sections, which settle among themselves in the same way, and then make up its entry.
 """
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from itertools import accumulate, chain, pairwise
-from typing import TypeAlias, TypeVar
 
 from loadstone.builders.lookup import builder_class
 from loadstone.errors import DataError
@@ -26,9 +23,8 @@ from loadstone.store.records import key_of
 from loadstone.tasks import Runner
 from loadstone.threads import ordered_map
 
-R = TypeVar("R")
-PartId: TypeAlias = tuple[str, int]
-Outcomes: TypeAlias = Generator[tuple[Task, Entry | Cut], None, None]
+type PartId = tuple[str, int]
+type Outcomes = Generator[tuple[Task, Entry | Cut]]
 
 # A builder has threads of its own. A second part fills the gaps at its start and end.
 PARTS_AT_ONCE = 2
@@ -185,7 +181,7 @@ class Settler:
             self._done[task.key] = entry = self._build.entry(task, own, files)
             commit(self._fetcher.cache, task.key, entry)
 
-    def _on_workers(self, job: Callable[[Work], R], tasks: Sequence[Task]) -> Generator[tuple[Task, R], None, None]:
+    def _on_workers[R](self, job: Callable[[Work], R], tasks: Sequence[Task]) -> Generator[tuple[Task, R]]:
         works = ((task, self._fetcher.only(task.resources)) for task in tasks)
         with closing(self._runner.run(job, works, lambda work: work[0].describe())) as results:
             for at, result in results:

@@ -3,13 +3,9 @@
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import islice
-from typing import TypeVar
 
 from loadstone.builders.base import Builder
 from loadstone.tasks import Runner
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # A small file is done before processes would have started.
 TASKS_DONE_HERE = 4
@@ -24,7 +20,7 @@ def spreading(builder: Builder, runner: Runner | None) -> Iterator[None]:
         yield
 
 
-def _in_order(runner: Runner, job: Callable[[T], R], tasks: Iterable[T]) -> Generator[R, None, None]:
+def _in_order[T, R](runner: Runner, job: Callable[[T], R], tasks: Iterable[T]) -> Generator[R]:
     tasks = iter(tasks)
     yield from map(job, islice(tasks, TASKS_DONE_HERE))
     early: dict[int, R] = {}

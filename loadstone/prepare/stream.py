@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, groupby
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
@@ -33,8 +33,8 @@ from loadstone.store.records import key_of
 if TYPE_CHECKING:
     from loadstone.fetch.streaming import Streamed
 
-Typed: TypeAlias = tuple[pa.Table, Features]
-Heads: TypeAlias = dict[tuple[Input, ...], tuple[PartReader, list[Chunk]]]
+type Typed = tuple[pa.Table, Features]
+type Heads = dict[tuple[Input, ...], tuple[PartReader, list[Chunk]]]
 """The local files that one pass has read whole to settle the types, and has yet to give."""
 
 HEAD_BYTES = 1 << 20

@@ -1,7 +1,5 @@
 """The types of a stream. Rows that were handed out cannot be converted again, so the first ones decide."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from loadstone.errors import DataError

@@ -1,7 +1,5 @@
 """What the names of media files say about a dataset: its labels, and which metadata goes with which files."""
 
-from __future__ import annotations
-
 import posixpath
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

@@ -42,7 +42,7 @@ def config_names(path: str, cache: Cache, trusted: bool = False) -> list[str]:
 
 def described(
     path: str, config: str | None, params: Mapping[str, Any], *, cache: Cache, trusted: bool = False
-) -> "Request":
+) -> Request:
     """A config to tell of, with the first choices where none is made. It needs no manual file.
 
     Files that only their publisher can name may be left unlisted.
@@ -78,11 +78,11 @@ class Request(NamedTuple):
     @classmethod
     def of(
         cls, spec: Spec, path: str, config: str | None, params: Mapping[str, Any], cache: Cache, refresh: bool = False
-    ) -> "Request":
+    ) -> Request:
         return cls.current(spec, choose(spec.configs, spec.default, path, config, params), cache, refresh)
 
     @classmethod
-    def current(cls, spec: Spec, choice: Choice, cache: Cache, refresh: bool) -> "Request":
+    def current(cls, spec: Spec, choice: Choice, cache: Cache, refresh: bool) -> Request:
         """With what only the publisher can tell: the latest date, and the files in a folder."""
         request = cls.chosen(spec, dated(choice, spec.path, cache, refresh))
         builder, folders = request.body["builder"], folders_of(request.body["files"])
@@ -91,7 +91,7 @@ class Request(NamedTuple):
         return request._replace(published=found)
 
     @classmethod
-    def chosen(cls, spec: Spec, choice: Choice) -> "Request":
+    def chosen(cls, spec: Spec, choice: Choice) -> Request:
         config, values = choice
         variables = config.variables(values)
         body = {key: fill(value, variables) if key in TEMPLATED else value for key, value in config.body.items()}
@@ -152,7 +152,7 @@ class Request(NamedTuple):
                 "Restore its files, or raise the spec's version and run `loadstone lock`."
             )
         return Source(
-            parts=tuple(map(Part, groups, counts)),
+            parts=tuple(map(Part, groups, counts, strict=True)),
             options=self.body.get("options", {}) | own.get("options", {}),
             columns=column_rules(self.body.get("columns", {}) | own.get("columns", {}), self.body.get("features")),
             rows=None if rows is None else total(rows),

@@ -30,7 +30,7 @@ class Spec(NamedTuple):
     """The key of the config to load when none is named, if there is such a config."""
 
     @classmethod
-    def of(cls, path: str, parsed: dict[str, Any]) -> "Spec":
+    def of(cls, path: str, parsed: dict[str, Any]) -> Spec:
         configs = [Config(name, body) for name, body in parsed["configs"].items()]
         return cls(path, parsed["name"], parsed["version"], configs, parsed["default"])
 

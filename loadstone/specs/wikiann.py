@@ -16,7 +16,7 @@ class WikiAnn(ConllBuilder):
             marked, tags = (chunk.table[name].combine_chunks() for name in ("tokens", "ner_tags"))
             halves = pc.split_pattern(marked.values, ":", max_splits=1)
             langs, tokens = (pa.ListArray.from_arrays(marked.offsets, pc.list_element(halves, at)) for at in (0, 1))
-            spans = pa.array(map(_spans, tokens.to_pylist(), tags.to_pylist()), pa.list_(pa.string()))
+            spans = pa.array(map(_spans, tokens.to_pylist(), tags.to_pylist(), strict=True), pa.list_(pa.string()))
             yield chunk._replace(table=pa.table({"tokens": tokens, "ner_tags": tags, "langs": langs, "spans": spans}))
 
 

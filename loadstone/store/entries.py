@@ -1,7 +1,5 @@
 """Entries: the rows kept under a key. An entry is a manifest that lists Arrow files; renaming it is the commit."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress

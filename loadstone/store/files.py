@@ -1,7 +1,5 @@
 """Arrow files. Each is immutable, named by the hash of its bytes, and mapped on first use."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterable, Sequence
@@ -52,7 +50,7 @@ def checked(cache: Cache, file: ArrowFile) -> ArrowFile | None:
             return file
         if not trusted and hash_file(path) != file.hash:
             return None
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+    except FileNotFoundError, NotADirectoryError, IsADirectoryError:
         return None
     try:
         flush(path)

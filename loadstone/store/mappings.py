@@ -3,12 +3,10 @@
 import itertools
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import pyarrow as pa
-
-T = TypeVar("T")
 
 FILES_AT_ONCE = 2048
 """So many files may be mapped between two counts of the mappings, and kept mapped by one piece of work."""
@@ -19,7 +17,7 @@ _keepers: WeakKeyDictionary[Any, Callable[[Any], object]] = WeakKeyDictionary()
 _is_full, _copied = False, 0
 
 
-def when_crowded(keeper: T, forget: Callable[[T], object]) -> None:
+def when_crowded[T](keeper: T, forget: Callable[[T], object]) -> None:
     """Have `forget(keeper)` called, from any thread, whenever mappings run short. It drops what keeps files mapped."""
     _keepers[keeper] = forget
 

@@ -25,7 +25,7 @@ def _this_place() -> str:
     """The same for processes that see the same process ids: those of one boot of one host, in one container."""
     try:
         return xxhash.xxh3_64_hexdigest(os.fsencode(this_boot() + os.uname()[1] + os.readlink("/proc/self/ns/pid")))
-    except (OSError, AttributeError):
+    except OSError, AttributeError:
         return os.urandom(8).hex()
 
 
@@ -41,7 +41,7 @@ def is_alive(path: str, silence: float = SILENCE_SECONDS) -> bool:
         if place != _this_place():
             return time.time() - touched < silence
         os.kill(int(pid), 0)
-    except (FileNotFoundError, ProcessLookupError):
+    except FileNotFoundError, ProcessLookupError:
         return False
     except PermissionError:  # It is another user's.
         pass

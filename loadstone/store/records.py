@@ -69,7 +69,7 @@ def read_record(path: str) -> Any:
     try:
         with open(path, "rb", buffering=0) as file:
             text = body_of(file.read(), path)
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError):
+    except FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError:
         return None
     return None if text is None else json.loads(text)
 

@@ -1,7 +1,5 @@
 """Write tables as Arrow files of bounded size, hashing them on the way."""
 
-from __future__ import annotations
-
 import io
 import os
 import shutil

@@ -96,7 +96,7 @@ def steps_of(code: CodeType, labels: bool = False) -> list[Step]:
         elif op == "BINARY_OP" and instruction.argrepr == "/":
             steps.append(Step("DIVIDE", None))
         elif "_FAST" in op and isinstance(value, tuple):
-            steps += map(Step, re.findall("(?:LOAD|STORE)_FAST", op), value)
+            steps += map(Step, re.findall("(?:LOAD|STORE)_FAST", op), value, strict=True)
         elif op not in _NOISE:
             steps.append(Step(op, value))
     return steps + [Step("", None)] * 4

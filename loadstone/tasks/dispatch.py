@@ -6,13 +6,11 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import chain, islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from loadstone.errors import WorkerError
 from loadstone.tasks.mailbox import Mailbox
 from loadstone.tasks.worker import work_in_hand
-
-T = TypeVar("T")
 
 # One running and one waiting, so that no worker idles while the driver handles a result.
 TASKS_PER_WORKER = 2
@@ -25,9 +23,9 @@ class Pool(NamedTuple):
     """Asked again and again, since a cluster may grow."""
 
 
-def dispatch(
+def dispatch[T](
     opening: AbstractContextManager[Pool], tasks: Iterable[T], describe: Callable[[T], str], at_once: int | None
-) -> Generator[tuple[int, Any], None, None]:
+) -> Generator[tuple[int, Any]]:
     numbered = enumerate(tasks)
     first = list(islice(numbered, 1))
     if not first:
@@ -71,7 +69,7 @@ def _is_lost(future: Future[Any]) -> bool:
     return future.cancelled() or future.exception() is not None
 
 
-def _loss(
+def _loss[T](
     future: Future[Any], pending: dict[Future[Any], tuple[int, T]], mailbox: Mailbox, describe: Callable[[T], str]
 ) -> WorkerError:
     cause = None if future.cancelled() else future.exception()

@@ -151,7 +151,7 @@ class Mailbox(NamedTuple):
 def _dumps(value: object) -> bytes:
     try:
         return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    except (pickle.PicklingError, AttributeError):
+    except pickle.PicklingError, AttributeError:
         from loadstone.tasks.pickling import dumps
 
         return dumps(value)

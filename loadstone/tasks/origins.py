@@ -60,7 +60,7 @@ def _location(name: str) -> str | None:
         else:
             try:
                 spec = find_spec(prefix)
-            except (ImportError, ValueError):
+            except ImportError, ValueError:
                 spec = None
             if spec is None:
                 break

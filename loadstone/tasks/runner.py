@@ -2,13 +2,10 @@
 
 import operator
 from collections.abc import Callable, Generator, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from loadstone.errors import UsageError, brief
 from loadstone.store.cache import Cache
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class Runner:
@@ -43,13 +40,13 @@ class Runner:
 
         return capacity(self._executor)
 
-    def run(
+    def run[T, R](
         self,
         job: Callable[[T], R],
         tasks: Iterable[T],
         describe: Callable[[T], str] = brief,
         at_once: int | None = None,
-    ) -> Generator[tuple[int, R], None, None]:
+    ) -> Generator[tuple[int, R]]:
         """Yield `(position in tasks, job(task))` as tasks finish.
 
         `job` may be heavy: it reaches each worker once. Tasks must be small, and are drawn as workers need them. A

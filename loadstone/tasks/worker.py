@@ -7,12 +7,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from mmap import mmap
-from typing import TypeVar
 
 from loadstone.errors import WriteError
 from loadstone.store.cache import explained_writes
-
-T = TypeVar("T")
 
 _POSITION = struct.Struct("qq")
 _thread = threading.local()
@@ -34,7 +31,7 @@ class Worker:
                 self._rank = number
         return self._rank
 
-    def trace(self, items: Iterable[T], starts: range) -> Iterator[T]:
+    def trace[T](self, items: Iterable[T], starts: range) -> Iterator[T]:
         """`items`, noting which part of the task each stands for, so that the driver can tell where a worker died."""
         position = self._position
         position[1] = starts.step
@@ -78,7 +75,7 @@ def worker_of(folder: str) -> Worker:
     return workers[folder]
 
 
-def work_in_hand(folder: str, index: int, task: T) -> T | range | None:
+def work_in_hand[T](folder: str, index: int, task: T) -> T | range | None:
     """None unless a task is running. Of a range, just the part that was last traced."""
     try:
         with open(_marker(folder, index), "rb") as file:

@@ -1,7 +1,5 @@
 """All that a dataset's page shows is in its URL."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -29,7 +27,7 @@ class Address(NamedTuple):
         columns, tests, values = map(arguments.getlist, Filter._fields)
         if not len(columns) == len(tests) == len(values):
             raise UsageError("Each filter needs a column, a test and a value.")
-        filters = tuple(dict.fromkeys(map(Filter, columns, tests, values)))
+        filters = tuple(dict.fromkeys(map(Filter, columns, tests, values, strict=True)))
         text = arguments.get("q", "")
         if len(filters) > MAX_FILTERS or max(map(len, [text, *values])) > MAX_TEXT:
             raise UsageError(f"A query may have {MAX_FILTERS} filters, and texts of {MAX_TEXT:,} characters.")

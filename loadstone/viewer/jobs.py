@@ -1,16 +1,11 @@
 """Work that may outlast a request. A page waits for it a moment, and otherwise says that it goes on."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
 
 from loadstone.errors import LoadstoneError
 from loadstone.logging import get_logger
-
-T = TypeVar("T")
 
 POLLED_SECONDS = 1.5
 """A busy page asks again sooner than this."""
@@ -22,7 +17,7 @@ class _ForgottenError(Exception):
     pass
 
 
-class Job(Generic[T]):
+class Job[T]:
     """Runs at once, on a thread that does not keep the process alive."""
 
     def __init__(self, work: Callable[[Job[T]], T], result: T | None = None) -> None:
@@ -75,7 +70,7 @@ class Job(Generic[T]):
         return seconds is not None and time.monotonic() - self._ended > seconds
 
 
-class Jobs(Generic[T]):
+class Jobs[T]:
     """The `size` jobs that were last asked for. With `fresh_seconds`, one that ended longer ago is run again."""
 
     def __init__(self, size: int, fresh_seconds: float | None = None) -> None:

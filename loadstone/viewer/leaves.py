@@ -1,7 +1,5 @@
 """The plain values in a column of any depth, so that a search or a filter can ask whether any of them matches."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

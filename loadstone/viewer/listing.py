@@ -1,7 +1,5 @@
 """The datasets that the viewer serves: the catalog, and the one that it was started with."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Mapping

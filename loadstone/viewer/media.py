@@ -1,7 +1,5 @@
 """Images and sounds have URLs of their own, so that a page is sent without them."""
 
-from __future__ import annotations
-
 import threading
 
 import pyarrow as pa
@@ -46,7 +44,7 @@ class Gallery:
                 value = value[step]
                 feature = feature.feature if isinstance(feature, List) else list(dict(feature).values())[step]
             data = value["bytes"].as_py()
-        except (LookupError, TypeError, ValueError, OverflowError):
+        except LookupError, TypeError, ValueError, OverflowError:
             data = None
         if data is None or not isinstance(feature, Media):
             raise NotFoundError("There is no such image or sound. Reload the page that showed it.")

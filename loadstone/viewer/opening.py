@@ -1,7 +1,5 @@
 """The rows of a split: all of them where that costs little, and otherwise the first few, streamed."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection
 from dataclasses import replace

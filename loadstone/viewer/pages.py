@@ -1,7 +1,5 @@
 """What each page shows. All that may be slow is a job, so a page is never held up for long."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import NamedTuple
 

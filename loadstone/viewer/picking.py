@@ -1,7 +1,5 @@
 """The config that a page's pickers stand for, and what its spec says. No publisher is asked."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The first rows of a split that is not cached. However deep they lie in an archive, little is transferred."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

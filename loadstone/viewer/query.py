@@ -1,11 +1,9 @@
 """Search, filter and sort: from a query to row numbers."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +18,7 @@ from loadstone.features.dtypes import is_number, is_text, name_of
 from loadstone.viewer.jobs import Job
 from loadstone.viewer.leaves import Leaf, leaves
 
-Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+type Mask = np.ndarray[Any, np.dtype[np.bool_]]
 
 _COMPARISONS = {"is": "equal", "<": "less", "≤": "less_equal", ">": "greater", "≥": "greater_equal"}
 TESTS = ("is", "is not", "contains", "<", "≤", ">", "≥", "is null", "is not null")
@@ -139,7 +137,7 @@ def _compared(leaf: Leaf, function: str, text: str) -> pa.Array:
             raise UsageError(f"No label has that name. {suggest(text, feature.names)}")
     try:
         return pc.call_function(function, [values, _read(text, values.type)])
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, ValueError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError, ValueError:
         example = next((f", such as {value}" for value in _examples(values)), "")
         raise UsageError(f"Its values are of the type {name_of(values.type)}{example}.") from None
 

@@ -1,7 +1,5 @@
 """Serve the pages on loopback."""
 
-from __future__ import annotations
-
 import errno
 import gc
 import logging

@@ -1,12 +1,10 @@
 """What each column holds, counted exactly over all rows, a span at a time."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +23,7 @@ BINS = 16
 FEW_VALUES, SHORT_TEXT = 30, 80
 """Text with no more values than this, of which none is longer, counts as classes."""
 
-Arrays: TypeAlias = Callable[[], Iterator[pa.Array]]
+type Arrays = Callable[[], Iterator[pa.Array]]
 
 
 class Bar(NamedTuple):

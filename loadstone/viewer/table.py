@@ -1,7 +1,5 @@
 """One page of a view's rows, with whatever is known so far of its query and of its columns."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from functools import partial

@@ -217,7 +217,7 @@ def test_declared_features():
         features = library.Features({"id": library.Value("int8"), "side": library.ClassLabel(names=["l", "r"])})
         return dataset.select_columns("id").map(lambda row: {"side": "lr"[row["id"] % 2]}, features=features)
 
-    assert_alike(*map(run, (loadstone, datasets), both()))
+    assert_alike(*map(run, (loadstone, datasets), both(), strict=True))
     with pytest.raises(UsageError, match="must list the columns of the result"):
         both()[0].map(lambda row: {"a": 1}, features=Features({"a": Value("int8")}))
     with pytest.raises(DataError, match="row 13, column 'id': 130 does not fit"):
@@ -235,7 +235,7 @@ def test_splits():
         splits = splits.map(lambda row, at, split: {"at": f"{split}{at}"}, with_indices=True, with_split=True)
         return splits.filter(lambda row: row["id"] % 2)
 
-    ours, theirs = map(run, (loadstone, datasets), both())
+    ours, theirs = map(run, (loadstone, datasets), both(), strict=True)
     assert isinstance(ours, DatasetDict)
     assert ours["b"]["at"] == ["b0"]
     assert ours["a"].to_list() == theirs["a"].to_list()
@@ -335,7 +335,11 @@ def sum_lengths(batch):
         (lambda batch: {"n": [*(len(ids) for ids in batch["ids"])]}, BATCHED, True),
         (lambda batch: {"n": list(repr(ids) for ids in batch["ids"])}, BATCHED, False),  # noqa: C400
         (lambda batch: {"n": list(map(lambda ids: repr(ids), batch["ids"]))}, BATCHED, False),  # noqa: C417
-        (lambda batch: {"n": [all(ids) for ids in batch["ids"] if all(len(x) < 9 for x in batch["ids"])]}, BATCHED, False),
+        (
+            lambda batch: {"n": [all(ids) for ids in batch["ids"] if all(len(x) < 9 for x in batch["ids"])]},
+            BATCHED,
+            False,
+        ),
         (reassign_long, {}, False),
         (lambda row: {"n": len(row["ids"]), "all": repr(row["ids"])}, {}, False),
         (lambda row: {"n": len(row["ids"]), "all": repr(row.get("ids"))}, {}, False),

@@ -87,7 +87,7 @@ class Child:
             self.signal(signal.SIGUSR1)
             self.has_ended(1)
             yield Verdict(WRONG, "it hangs, or left a worker behind")
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self._process.join()
             if (code := self._process.exitcode) and not (may_be_killed and code == -signal.SIGKILL):
                 yield Verdict(WRONG, f"it ended with the status {code}")

@@ -45,7 +45,9 @@ def test_lines(tmp_path, read, seed):
     pick = random.Random(seed).choice
     lines = [pick(["", "\ufeffmark", "नेपाल", "\0\0a", "x" * pick([5, 5, 5, 50, 2500])]) for _ in range(100)] + ["end"]
     ends = [pick(["\n", "\r\n"]) for _ in lines[1:]] + [pick(["", "\n"])]
-    (path := tmp_path / "a.txt").write_text("".join(map(str.__add__, lines, ends)), "utf-8-sig", newline="")
+    (path := tmp_path / "a.txt").write_text(
+        "".join(map(str.__add__, lines, ends, strict=True)), "utf-8-sig", newline=""
+    )
     assert load("text", path)["text"] == lines
     assert len(read) > 1
 

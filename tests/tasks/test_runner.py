@@ -129,7 +129,9 @@ def test_annotations_may_name_what_is_not_imported(runner):
 @pytest.mark.skipif(sys.version_info < (3, 15), reason="needs lazy imports")
 @on("spawn")
 def test_a_job_may_use_a_lazy_import(runner):
-    exec("lazy from fractions import Fraction\nf = lambda n: str(Fraction(n, 4))", namespace := {"__name__": "__main__"})
+    exec(
+        "lazy from fractions import Fraction\nf = lambda n: str(Fraction(n, 4))", namespace := {"__name__": "__main__"}
+    )
     assert results(runner, namespace["f"], range(3)) == ["0", "1/4", "1/2"]
 
 

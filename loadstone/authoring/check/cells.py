@@ -1,7 +1,7 @@
 """Whole Arrow arrays as NumPy arrays: a hash of each cell, and whether it is blank."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +11,8 @@ from xxhash import xxh3_64_intdigest
 
 from loadstone.features.dtypes import is_bytes, is_list, is_text
 
-Hashes: TypeAlias = NDArray[np.uint64]
-Mask: TypeAlias = NDArray[np.bool_]
+type Hashes = NDArray[np.uint64]
+type Mask = NDArray[np.bool_]
 
 _NULL = np.uint64(0x6C62272E07BB0142)
 

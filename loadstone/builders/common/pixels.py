@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from loadstone.features.encode import from_values
 from loadstone.features.media import STORAGE
 from loadstone.fetch.file import File
 
-Numbers: TypeAlias = np.ndarray[Any, Any]
+type Numbers = np.ndarray[Any, Any]
 
 MAX_RECORD_BYTES = 1 << 30
 

@@ -121,7 +121,7 @@ class Dialect:
         escape = self.escape.encode()
         return bool(escape) and data[-2:-1] == escape and (len(data) - len(data[:-1].rstrip(escape))) % 2 == 0
 
-    def for_arrow(self, data: bytes | bytearray) -> tuple[bytes | bytearray, "Dialect"]:
+    def for_arrow(self, data: bytes | bytearray) -> tuple[bytes | bytearray, Dialect]:
         """Sound records in a native dialect, on the same lines."""
         grammar = _grammar(self)
         if self.escape:

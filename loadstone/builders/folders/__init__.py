@@ -1,7 +1,5 @@
 """Folders of images or sounds: a row for each file, or for each line of a metadata file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 

@@ -95,7 +95,7 @@ class Cursor:
     def value(self) -> Any:
         return decode(self.source, self.text(), self.depth)[0]
 
-    def text(self, scout: Callable[[], "Cursor"] | None = None) -> Block:
+    def text(self, scout: Callable[[], Cursor] | None = None) -> Block:
         """The next value's text. A `scout` at the same place measures a huge one, so that refusing it takes no room."""
         limit = blocks.MAX_RECORD_BYTES
         length = self._length(limit // 4 if scout else limit, keep=True) or (scout and scout()._length(limit, False))

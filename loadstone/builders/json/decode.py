@@ -62,7 +62,7 @@ def check_start(source: Source, block: Block) -> None:
     except json.JSONDecodeError as error:
         if error.pos < len(text) - 16 and not error.msg.startswith("Unterminated"):
             raise _syntax_error(source, block.offset, text, 0, error) from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         return
 
 

@@ -24,7 +24,7 @@ class Route(NamedTuple):
                 return None
         return key
 
-    def through(self, key: str, members: Mapping[str, Any], inherit: Sequence[str]) -> "Route":
+    def through(self, key: str, members: Mapping[str, Any], inherit: Sequence[str]) -> Route:
         own = {name: members[name] for name in inherit if name in members and name != key}
         return Route(self.path[len(key) + 1 :], {**self.inherited, **own} if own else self.inherited, self.listed)
 

@@ -1,7 +1,5 @@
 """Row filters as an option: pyarrow's lists of conditions or its expressions, to JSON and back."""
 
-from __future__ import annotations
-
 import json
 from binascii import a2b_base64, b2a_base64
 from typing import Any

@@ -188,7 +188,7 @@ class _Filter:
         numbers = pa.array(np.arange(table.num_rows))
         plain = convert_table(table.select(self.columns), self.features)
         numbered = pa.table([*plain.columns, numbers], [*plain.column_names, "\0"])
-        return np.sort(numbered.filter(self.expression).column("\0").to_numpy())
+        return np.sort(np.asarray(numbered.filter(self.expression).column("\0")))
 
 
 def _only(chunk: Chunk, rows: np.ndarray[Any, Any], before: int) -> Chunk:

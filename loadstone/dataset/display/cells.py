@@ -1,9 +1,7 @@
 """Each value as its feature is best seen. Values stay in Arrow, so that only the part that is shown is converted."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import pyarrow as pa
@@ -14,9 +12,9 @@ from loadstone.features import ArrayND, ClassLabel, Feature, Features, Image, Li
 from loadstone.features.dtypes import is_bytes, is_number, is_text
 from loadstone.features.media import Media
 
-Place: TypeAlias = tuple[int, ...]
+type Place = tuple[int, ...]
 """A row of the table, a column, and then an item or field for each level of nesting."""
-Locate: TypeAlias = Callable[[Place, pa.Buffer, Media], str | None]
+type Locate = Callable[[Place, pa.Buffer, Media], str | None]
 """Gives the URL of an image or a sound, if it is to be shown."""
 
 _TOKENS = ("tokens", "words", "token", "word", "form")

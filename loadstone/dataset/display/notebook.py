@@ -62,7 +62,7 @@ def _head(features: Features, *corner: Element) -> Element:
     return element("thead", element("tr", *corner, *cells[:COLUMNS]))
 
 
-def _table(view: View, embed: "_Embedder") -> Element:
+def _table(view: View, embed: _Embedder) -> Element:
     view = view.project(list(view.features)[:COLUMNS])
     rows = rows_of(view.read(range(min(ROWS, len(view)))), view.features, embed)
     lines = [

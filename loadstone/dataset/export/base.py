@@ -1,7 +1,5 @@
 """Write one file from pieces that are encoded side by side: on threads, or by the workers of a Runner."""
 
-from __future__ import annotations
-
 import io
 import os
 import shutil

@@ -1,7 +1,5 @@
 """Rows as Python values, as frames and as an Arrow stream. Json is parsed, and nothing else is decoded."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any
 

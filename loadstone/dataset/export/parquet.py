@@ -1,7 +1,5 @@
 """Parquet. Arrow's writer uses one core, so each row group is written as a file of its own, and those are joined."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Spell whole columns as text, exactly. It is all done by Arrow's kernels, so threads can share the work."""
 
-from __future__ import annotations
-
 import json
 from base64 import b64encode
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """JSON, JSON Lines and CSV."""
 
-from __future__ import annotations
-
 import csv
 import json
 import os

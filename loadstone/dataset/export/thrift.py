@@ -1,10 +1,6 @@
 """Move the offsets in a Parquet footer, which is in Thrift's compact encoding. No library offers this."""
 
-from __future__ import annotations
-
-from typing import TypeAlias
-
-_Fields: TypeAlias = "dict[int, _Fields | None]"
+type _Fields = dict[int, _Fields | None]
 
 # By the field numbers of parquet.thrift. FileMetaData.row_groups has file_offset and columns; a column has file_offset
 # and meta_data, with the offsets of its data, index and dictionary pages. None marks an offset.

@@ -3,8 +3,6 @@
 The XML is written here because the libraries for it round floats to 16 digits.
 """
 
-from __future__ import annotations
-
 import zipfile
 from collections.abc import Iterable
 from typing import Any

@@ -58,7 +58,7 @@ def stamps(paths: Iterable[str]) -> str:
     for path in paths:
         try:
             total.update(encode([_stamp(os.stat(file)) for file in (_files(path) if os.path.isdir(path) else [path])]))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             total.update(encode(None))
     return total.hexdigest()
 

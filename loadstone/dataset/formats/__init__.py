@@ -1,7 +1,5 @@
 """Output formats: what indexing and iterating return. Each but the default is imported on use."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping
 from importlib import import_module
 from typing import Any, NamedTuple

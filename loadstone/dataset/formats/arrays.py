@@ -1,10 +1,8 @@
 """The numpy format, and all that the torch format shares with it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain, pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +20,7 @@ from loadstone.features.buffers import is_valid, numbers_of
 from loadstone.features.media import has_media
 from loadstone.features.offsets import rebased
 
-Values: TypeAlias = Array | list[Any]
+type Values = Array | list[Any]
 """The rows of a column: in one array of their final dtype if they stack, and else each in its final form."""
 
 

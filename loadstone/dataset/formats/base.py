@@ -1,7 +1,5 @@
 """What every format can do, and the default format: Python's own values."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any

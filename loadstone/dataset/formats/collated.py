@@ -4,8 +4,6 @@ Making a tensor for each cell takes longer than all the reading. So a batch that
 whole, and every other caller gets a plain list of rows.
 """
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple

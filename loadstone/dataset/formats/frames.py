@@ -1,7 +1,5 @@
 """Formats whose batches are tables. A row is a table of one row."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from types import SimpleNamespace

@@ -1,7 +1,5 @@
 """Find rows of numbers in a column's own buffers, at a cost that does not grow with the number of its blocks."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from math import prod
 from threading import Lock

@@ -1,7 +1,5 @@
 """Arrow's columns as pandas' arrays, in types that keep their values."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache, partial
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """`output_all_columns`: some columns in a format, and the rest as Python's values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -25,7 +23,9 @@ class PartlyFormatter(Formatter):
 
     def rows(self, tables: Iterable[pa.Table]) -> Iterator[Any]:
         for table in tables:
-            yield from map(_merged, *(part.rows([table.select(list(part.features))]) for part in self.parts))
+            yield from map(
+                _merged, *(part.rows([table.select(list(part.features))]) for part in self.parts), strict=True
+            )
 
     def row_reader(self, view: View) -> Reader:
         chosen, rest = (part.row_reader(view.project(list(part.features))) for part in self.parts)
@@ -43,7 +43,7 @@ class _PartlyReader(BatchReader):
         return _merged(*(part.batch(rows) for part in self._parts))
 
     def rows(self, rows: Rows) -> Sequence[Any]:
-        return list(map(_merged, *(part.rows(rows) for part in self._parts)))
+        return list(map(_merged, *(part.rows(rows) for part in self._parts), strict=True))
 
 
 def _merged(chosen: Any, rest: dict[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,7 @@
 """Rows of numbers, each a run of items in one flat array, and the ways to copy them out together."""
 
-from __future__ import annotations
-
 from math import prod
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +9,7 @@ import pyarrow as pa
 from loadstone.dataset.views.table import Indices
 from loadstone.features.dtypes import is_number
 
-Array: TypeAlias = np.ndarray[Any, Any]
+type Array = np.ndarray[Any, Any]
 
 # From this many items on, a slice for each run costs less than an index for each item.
 _LONG_RUN = 48

@@ -1,7 +1,5 @@
 """A dataset is a `torch.utils.data.Dataset` for as long as it has the torch format."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 

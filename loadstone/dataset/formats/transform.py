@@ -1,7 +1,5 @@
 """A user's function as a format. It always gets a batch, even for one row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 

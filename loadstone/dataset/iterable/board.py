@@ -1,7 +1,5 @@
 """What a stream and its copies in DataLoader workers tell each other, through shared memory."""
 
-from __future__ import annotations
-
 import json
 import os
 import pickle

@@ -1,7 +1,5 @@
 """Several streams as one: end to end, in turns, or side by side."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -6,7 +6,7 @@ import os
 import shutil
 from collections.abc import Callable, Mapping
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from loadstone.dataset.arguments import at_least
 from loadstone.dataset.dataset import Dataset
@@ -16,8 +16,6 @@ from loadstone.store.cache import Cache
 
 if TYPE_CHECKING:
     from loadstone.dataset.iterable.dataset import IterableDataset
-
-R = TypeVar("R")
 
 
 def _of_values(make: Callable[..., Dataset]) -> Callable[..., IterableDataset]:
@@ -36,7 +34,7 @@ def _of_files(load: Callable[..., Any]) -> Callable[..., Any]:
     return staticmethod(stream)
 
 
-def _through_draft(export: Callable[..., R]) -> Callable[..., R]:
+def _through_draft[R](export: Callable[..., R]) -> Callable[..., R]:
     """The rows wait on disk, since a column that begins with nulls has its type only at the end."""
 
     @wraps(export)

@@ -1,7 +1,5 @@
 """The IterableDataset class: its verbs only describe a stream, and read nothing."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from operator import methodcaller

@@ -1,7 +1,5 @@
 """Several streamed splits of one dataset."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`concatenate_datasets` and `interleave_datasets`, where at least one of the datasets is a stream."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Keep the rows of a stream, and tell whether their files were checked."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The stream of a Plan's split."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property

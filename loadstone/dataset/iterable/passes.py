@@ -1,7 +1,5 @@
 """One pass over a stream: which share of it this process reads, in which epoch, and how far it has come."""
 
-from __future__ import annotations
-
 import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping

@@ -1,11 +1,9 @@
 """What streams hand each other: some rows, and the position from which reading would give them again."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -22,7 +20,7 @@ from loadstone.features.misfit import Misfit
 from loadstone.features.offsets import rebased
 from loadstone.prepare.joining import MAX_MEMBERS, SMALL_BYTES
 
-Position: TypeAlias = tuple[Any, int]
+type Position = tuple[Any, int]
 """A stream's own state, made of JSON values, and how many rows to pass over from there."""
 START: Position = (None, 0)
 
@@ -74,7 +72,7 @@ class Piece(NamedTuple):
     def taken(self, rows: Indices) -> Piece:
         try:
             table = _taken(rebased(self.table), rows) if self.features else self.view.read(rows)
-        except (pa.ArrowInvalid, pa.ArrowCapacityError):  # More text than one array holds.
+        except pa.ArrowInvalid, pa.ArrowCapacityError:  # More text than one array holds.
             table = self.view.read(rows)
         return Piece(table, self.features, objects=self._picked(lambda values: [values[at] for at in rows.tolist()]))
 

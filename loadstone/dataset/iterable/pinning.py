@@ -1,7 +1,5 @@
 """The types of the values that a user's function gives to a stream."""
 
-from __future__ import annotations
-
 from loadstone.dataset.iterable.pieces import Piece
 from loadstone.features import Features
 from loadstone.prepare.stream_types import admitting

@@ -4,8 +4,6 @@ The slot depends only on the row's number. So a state need not hold the buffer: 
 it, and giving out nothing, fills it just as it was.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

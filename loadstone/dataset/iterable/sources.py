@@ -1,7 +1,5 @@
 """The streams that rows come from: a Plan's parts, a dataset at hand, or a generator."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """The two ways out for a piece's objects: into Arrow, or through a formatter as they are."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 

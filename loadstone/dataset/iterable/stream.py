@@ -4,8 +4,6 @@ A stream is an immutable description. From a position it always gives the same r
 pieces. That is what makes a resume exact: nothing but positions is ever saved.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial

@@ -1,14 +1,12 @@
 """Streams that change rows. The work on each piece is done by the same code as for a Dataset."""
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -25,8 +23,6 @@ from loadstone.dataset.operations.reshaping import batched
 from loadstone.dataset.views.view import READ_BYTES, View
 from loadstone.features import ArrayND, ClassLabel, Feature, Features, List, Value
 from loadstone.features.media import has_media
-
-T = TypeVar("T")
 
 # Of the rows that a function gets one by one: few enough for the processor's cache and, where they hold lists or dicts,
 # to be freed before the garbage collector looks at them.
@@ -73,7 +69,7 @@ class Each(RowWise):
 
 
 def _picked(piece: Piece, new_names: Mapping[str, str], features: Features) -> Piece:
-    def kept(columns: Mapping[str, T]) -> dict[str, T]:
+    def kept[T](columns: Mapping[str, T]) -> dict[str, T]:
         return {new: each for old, each in columns.items() if (new := new_names.get(old, old)) in features}
 
     table = piece.table.rename_columns(list(features)) if new_names else piece.table.select(list(features))

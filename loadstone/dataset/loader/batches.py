@@ -1,7 +1,5 @@
 """Make batches of tensors, a column at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from itertools import pairwise, starmap
 from typing import Any

@@ -1,7 +1,5 @@
 """The length of each row, for grouping, token budgets and packing."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 

@@ -1,7 +1,5 @@
 """Run through an epoch on one rank, and know how far all ranks have come."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -201,7 +199,7 @@ class Loader:
                 rows = epoch.order[(firsts + sizes - ends).repeat(sizes) + np.arange(ends[-1])]
                 batches: list[Batch] = self._make(rows, [0, *ends.tolist()])
             else:
-                batches = self._make(epoch.order, epoch.offsets, list(map(range, firsts, firsts + sizes)))
+                batches = self._make(epoch.order, epoch.offsets, list(map(range, firsts, firsts + sizes, strict=True)))
             if self._options.pin_memory and stream is not None:
                 batches = [batch._each_tensor(_pinned) for batch in batches]
         if starts[-1] >= epoch.size:

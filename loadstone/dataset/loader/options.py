@@ -1,7 +1,5 @@
 """The loader's arguments, checked."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real

@@ -1,7 +1,5 @@
 """The order of an epoch's rows. It does not depend on the ranks or the batch size, so either may change on resuming."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from loadstone.dataset.loader.options import Options

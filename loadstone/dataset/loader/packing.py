@@ -1,7 +1,5 @@
 """Join the lists of consecutive rows, and cut them into blocks of one length."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import prod
 

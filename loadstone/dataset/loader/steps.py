@@ -4,8 +4,6 @@ A step takes the next run of the epoch's order, so one number says what all rank
 again from the end of any step gives the same later steps.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from loadstone.dataset.loader.options import Options

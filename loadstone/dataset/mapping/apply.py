@@ -1,7 +1,5 @@
 """Apply a function to one run of rows, with no thought of caches or tasks. Streams share this with datasets."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

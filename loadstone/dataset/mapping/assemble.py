@@ -1,7 +1,5 @@
 """Join pieces into the result. Its bytes depend on its values alone, and so do the cache keys of later transforms."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import partial

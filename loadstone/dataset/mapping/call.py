@@ -1,7 +1,5 @@
 """Call a user's function on each row or batch of a run of rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from inspect import iscoroutinefunction
@@ -79,7 +77,7 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool, keep_objec
     function = partial(call.function, **call.fn_kwargs) if call.fn_kwargs else call.function
     results = called.results
     try:
-        returned = map(function, *arguments)
+        returned = map(function, *arguments, strict=False)
         if call.batch_size or (watch and called.cells.may_change):
             results.extend(_detached(returned, called.cells, keep_objects))
         else:

@@ -1,7 +1,5 @@
 """Turn a range of rows into pieces. This is the task that this process, its workers or a cluster run."""
 
-from __future__ import annotations
-
 import gc
 import time
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """The rows and batches that a function receives. A column is read and converted only once it is asked for."""
 
-from __future__ import annotations
-
 import pickle
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Work out which columns the calls of a function produced, and encode just those."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -178,7 +176,7 @@ def _untouched(made: dict[str, list[Any]], called: Called) -> list[str]:
         name
         for name, units in given.items()
         if len(units) == len(made[name])
-        and all(map(operator.is_, made[name], map(units.__getitem__, range(len(units)))))
+        and all(map(operator.is_, made[name], map(units.__getitem__, range(len(units))), strict=True))
     ]
     changed = cells.changed(same)
     return [name for name in same if name not in changed]

@@ -1,7 +1,5 @@
 """Columns of tensors, arrays and images, which a stream passes on as a function returned them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import chain

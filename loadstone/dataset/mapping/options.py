@@ -1,7 +1,5 @@
 """Check the arguments of `map` and `filter`."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial

@@ -1,7 +1,5 @@
 """Pieces: the results for runs of rows. Long runs save them as they go, so that a killed one can resume."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -73,4 +71,4 @@ def _intact(folder: str) -> Iterator[Piece]:
 def gaps(pieces: list[Piece], length: int) -> list[range]:
     """The rows that these ordered pieces leave to do."""
     starts, stops = [0, *(piece.rows.stop for piece in pieces)], [*(piece.rows.start for piece in pieces), length]
-    return [rows for rows in map(range, starts, stops) if rows]
+    return [rows for rows in map(range, starts, stops, strict=True) if rows]

@@ -1,7 +1,5 @@
 """Get the pieces for all rows that lack one, here or from workers."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from contextlib import closing

@@ -1,7 +1,5 @@
 """Settle the columns and types of a result from those of its parts, alike however the rows were divided."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain

@@ -1,7 +1,5 @@
 """What decides a function's results, and does not show in the function itself."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import sys

@@ -3,8 +3,6 @@
 Code that is not understood here just gets the full ones.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Views of the values that a program holds or generates. Each keeps a copy, so later edits never reach it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing

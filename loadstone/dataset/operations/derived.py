@@ -1,7 +1,5 @@
 """Keep the columns that a verb computes: in the cache, or in memory where they are small or came from there."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 

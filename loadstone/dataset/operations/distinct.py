@@ -1,7 +1,5 @@
 """The distinct values of a view's only column, in the order in which they first appear."""
 
-from __future__ import annotations
-
 from itertools import compress
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Media that were given as paths: their files go into the cache, and a change to one is noticed."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 

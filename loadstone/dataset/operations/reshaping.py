@@ -1,7 +1,5 @@
 """Change how values nest: structs into columns, and runs of rows into lists."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise

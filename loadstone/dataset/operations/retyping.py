@@ -1,7 +1,5 @@
 """Give columns other types: casts and labels. A column whose stored values stay the same is never written again."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Which rows go where in a shuffle, shard or split. A seed gives the very rows that it gives in `datasets`."""
 
-from __future__ import annotations
-
 import math
 from numbers import Integral, Real
 from typing import Any

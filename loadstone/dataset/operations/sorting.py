@@ -4,10 +4,8 @@ Arrow compares rows one pair at a time. NumPy sorts plain integers ten times as 
 are packed with the row's number and sorted as one, and only the rows that stay tied are left to Arrow.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +17,7 @@ from loadstone.errors import UsageError
 from loadstone.features.buffers import as_arrow, numbers_of
 from loadstone.features.dtypes import is_bytes, is_text
 
-Words: TypeAlias = np.ndarray[Any, np.dtype[np.uint64]]
+type Words = np.ndarray[Any, np.dtype[np.uint64]]
 
 PLACEMENTS = {"at_end": "at_end", "at_start": "at_start", "last": "at_end", "first": "at_start"}
 PREFIX_BYTES = 24
@@ -64,7 +62,7 @@ def run_starts(table: pa.Table) -> Indices:
     for column in table.columns if table.num_rows else ():
         before, after = column[:-1], column[1:]
         if pa.types.is_nested(column.type) or isinstance(column.type, pa.JsonType) or column.type == pa.float16():
-            starts[1:] |= np.fromiter(map(pa.Scalar.equals, before, after), bool) == 0
+            starts[1:] |= np.fromiter(map(pa.Scalar.equals, before, after, strict=True), bool) == 0
         elif not pa.types.is_null(column.type):
             starts[1:] |= np.asarray(
                 pc.coalesce(pc.not_equal(before, after), pc.xor(before.is_null(), after.is_null()))
@@ -78,7 +76,7 @@ class _Ties:
     def __init__(self, length: int) -> None:
         self.order = np.arange(length)
         self.places = np.arange(length)
-        self.groups = np.zeros(length, np.uint64)
+        self.groups: np.ndarray[Any, Any] = np.zeros(length, np.uint64)
 
     def split_by(self, column: pa.ChunkedArray, reverse: bool, placement: str) -> bool:
         """Order the tied rows by a column. True if those that stay tied are really equal in it."""
@@ -107,7 +105,7 @@ class _Ties:
             first = np.concatenate([[True], packed[1:] != packed[:-1], [True]])
             tied = ~(first[:-1] & first[1:])
             # Cast beforehand, since a cumsum that casts holds the GIL throughout.
-            self.places, self.groups = self.places[tied], np.cumsum(first[:-1][tied].astype(np.uint64))
+            self.places, self.groups = self.places[tied], first[:-1][tied].astype(np.uint64).cumsum()
 
     def settle(self, table: pa.Table, orders: Sequence[tuple[str, str]]) -> None:
         rows = self.order[self.places]

@@ -1,7 +1,5 @@
 """Put views end to end whose columns are not quite the same."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any

@@ -1,7 +1,5 @@
 """Arrow files outside the cache, as segments of a table. Their owner may replace or change them at any time."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The JSON files of a saved folder. They are those of `datasets`, with a record of ours under one more key."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -65,7 +63,7 @@ def read_document(folder: Folder, name: str, save: str | None = None) -> dict[st
             return dict(document)
         if (version := record["format"]) <= FORMAT and record["hash"] == _hash(document):
             return dict(document)
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+    except ValueError, TypeError, KeyError, AttributeError, RecursionError:
         version = FORMAT
     if version > FORMAT:
         raise NewerFormatError(

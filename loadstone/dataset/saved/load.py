@@ -1,9 +1,7 @@
 """Open saved folders and single Arrow files, whichever library wrote them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from loadstone.dataset.core import DatasetCore
 from loadstone.dataset.folders import Folder
@@ -14,15 +12,12 @@ from loadstone.dataset.views.view import View
 from loadstone.errors import DataError, LoadstoneError, NotFoundError
 from loadstone.features import Features
 
-D = TypeVar("D", bound=DatasetCore)
-T = TypeVar("T")
 
-
-def load_dataset(kind: type[D], folder: Folder, in_memory: bool) -> D:
+def load_dataset[D: DatasetCore](kind: type[D], folder: Folder, in_memory: bool) -> D:
     return _settled(folder, STATE, lambda state: _dataset(kind, folder, state, in_memory))
 
 
-def load_splits(kind: type[D], folder: Folder, in_memory: bool) -> dict[str, D]:
+def load_splits[D: DatasetCore](kind: type[D], folder: Folder, in_memory: bool) -> dict[str, D]:
     def load(document: dict[str, Any]) -> dict[str, D]:
         splits = {}
         for name in _names(document.get("splits"), folder, SPLITS):
@@ -35,7 +30,7 @@ def load_splits(kind: type[D], folder: Folder, in_memory: bool) -> dict[str, D]:
     return _settled(folder, SPLITS, load)
 
 
-def _settled(folder: Folder, name: str, load: Callable[[dict[str, Any]], T]) -> T:
+def _settled[T](folder: Folder, name: str, load: Callable[[dict[str, Any]], T]) -> T:
     """Load what a document describes, and again if a save replaced it meanwhile."""
     document = read_document(folder, name)
     while document is not None:
@@ -57,7 +52,7 @@ def _settled(folder: Folder, name: str, load: Callable[[dict[str, Any]], T]) -> 
     )
 
 
-def _dataset(kind: type[D], folder: Folder, state: dict[str, Any], in_memory: bool) -> D:
+def _dataset[D: DatasetCore](kind: type[D], folder: Folder, state: dict[str, Any], in_memory: bool) -> D:
     record = state.get(OURS, {})
     if (card := read_document(folder, INFO, record.get("save"))) is None:
         raise NotFoundError(f"{folder.shown(INFO)} is missing. Copy the whole folder.")
@@ -65,14 +60,14 @@ def _dataset(kind: type[D], folder: Folder, state: dict[str, Any], in_memory: bo
         info = layout.info_in(card)
         stored = record.get("features", card.get("features"))
         features = None if stored is None else Features.from_dict(stored)
-    except (TypeError, KeyError, AttributeError):
+    except TypeError, KeyError, AttributeError:
         raise damaged(folder, INFO) from None
     if card.get("features", stored) != stored:
         raise DataError(f"The features in {folder.shown(INFO)} were altered. Restore them, and use `cast` instead.")
     try:
         paths = folder.on_disk(_names([file["filename"] for file in state["_data_files"]], folder, STATE))
         format = layout.format_in(state)
-    except (TypeError, KeyError):
+    except TypeError, KeyError:
         raise damaged(folder, STATE) from None
     if record and features is not None:
         files = [SavedFile(path, Shard(**file), features) for path, file in zip(paths, record["files"], strict=True)]

@@ -1,9 +1,7 @@
 """Hand rows to `datasets`, and take rows from it, without a copy."""
 
-from __future__ import annotations
-
 import os
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +20,6 @@ from loadstone.features.buffers import as_arrow
 from loadstone.features.media import has_media
 from loadstone.store.files import MappedFile
 from loadstone.store.records import key_of, replacing
-
-D = TypeVar("D", bound=DatasetCore)
 
 
 def to_hf(dataset: DatasetCore) -> Any:
@@ -151,7 +147,7 @@ class Borrowed(InMemory):
         return Borrowed, (self._table, self._features)
 
 
-def from_hf(kind: type[D], source: Any) -> D:
+def from_hf[D: DatasetCore](kind: type[D], source: Any) -> D:
     if not isinstance(source, require("datasets").Dataset):
         raise UsageError(
             f"Dataset.from_hf takes a datasets.Dataset, not a {type(source).__name__}. "

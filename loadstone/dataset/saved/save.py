@@ -4,8 +4,6 @@ New files take names that are free, and renaming one JSON file is the commit. Be
 that the save adds or replaces. Whichever save ends next removes those that the folder no longer uses.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -39,7 +37,7 @@ class _Save:
             raise UsageError("A dataset that has rows but no columns cannot be saved.")
         try:
             json.dumps(self.format)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise UsageError(
                 f"The format's settings, {brief(dataset._format.kwargs)}, cannot be saved as JSON. "
                 "Save dataset.with_format(None), and set the format again after loading."

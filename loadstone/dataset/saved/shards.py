@@ -1,12 +1,10 @@
 """Write rows as Arrow streams that `datasets` can map."""
 
-from __future__ import annotations
-
 import json
 import operator
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise, starmap
 from typing import Any
 
 import pyarrow as pa
@@ -62,7 +60,7 @@ def shard_rows(view: View, max_shard_size: Any, num_shards: Any) -> list[range]:
         raise UsageError(f"num_shards must be from 1 to the number of rows, {len(view)}, not {brief(num_shards)}.")
     size, longer = divmod(len(view), count)
     starts = [at * size + min(at, longer) for at in range(count + 1)]
-    return list(map(range, starts, starts[1:]))
+    return list(starmap(range, pairwise(starts)))
 
 
 def _bytes_in(size: Any) -> int:

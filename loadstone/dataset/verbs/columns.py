@@ -1,7 +1,5 @@
 """Verbs that add, drop, rename, retype and reshape columns. Each reads and writes only the columns that it changes."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, Self, Unpack

@@ -1,7 +1,5 @@
 """Ways to make a dataset from what a program has at hand."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from loadstone.dataset.arguments import column_names
 from loadstone.dataset.core import DatasetCore
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from loadstone.dataset.export.base import Exporter
     from loadstone.dataset.folders import Location, Options
 
-Target: TypeAlias = "Location | BinaryIO"
+type Target = Location | BinaryIO
 
 
 class Exports(DatasetCore):

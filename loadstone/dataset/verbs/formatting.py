@@ -1,7 +1,5 @@
 """Choose what indexing and iterating return."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self

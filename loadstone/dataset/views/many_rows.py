@@ -1,7 +1,5 @@
 """Convert many rows to Python at once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import chain, repeat
@@ -57,8 +55,8 @@ def to_rows(tables: Iterable[pa.Table], features: Mapping[str, Feature]) -> Iter
         step = rows_to_convert(batch.nbytes / length) if length > 1 else 1
         for start in range(0, length, step):
             parts = arrays if length <= step else [array.slice(start, step) for array in arrays]
-            columns = map(call, makers, parts)
-            yield zip_rows(features, map(_decoded, columns, decoders) if any(decoders) else columns)
+            columns = map(call, makers, parts, strict=True)
+            yield zip_rows(features, map(_decoded, columns, decoders, strict=True) if any(decoders) else columns)
 
     return chain.from_iterable(run for table in tables for batch in table.to_batches() for run in runs(batch))
 

@@ -1,7 +1,5 @@
 """Lists of numbers seen as bytes. Arrow gathers a list item by item, but bytes with one copy for each row."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 

@@ -1,7 +1,5 @@
 """Hand batches that lie in memory to spawned processes, such as a DataLoader's workers, as one copy for all."""
 
-from __future__ import annotations
-
 import mmap
 import os
 import tempfile

@@ -4,13 +4,11 @@ A call for each cell would double the time again, so each batch gets one functio
 holds only operators and numbered variables: names and data come in as arguments.
 """
 
-from __future__ import annotations
-
 import ctypes
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import pyarrow as pa
 
@@ -19,7 +17,7 @@ from loadstone.features import Features
 from loadstone.features.types import Decoder, decoder_of
 from loadstone.store.mappings import when_crowded
 
-Reader: TypeAlias = Callable[[int], Any]
+type Reader = Callable[[int], Any]
 
 _FORMATS = {
     pa.int8(): "b",
@@ -62,7 +60,7 @@ def _group_reader(group: Group, features: Features) -> Reader:
 
     def open_block(at: int) -> Reader:
         source = _Source()
-        cells = map(source.decoded, table.batch(at).columns, decoders.values())
+        cells = map(source.decoded, table.batch(at).columns, decoders.values(), strict=True)
         readers[at] = reader = source.function(source.record(decoders, cells))
         return reader
 

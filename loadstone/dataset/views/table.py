@@ -1,12 +1,10 @@
 """Record batches that lie in files or in memory, seen as one table. Nothing is read until rows are asked for."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, groupby
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +16,8 @@ from loadstone.features.offsets import rebased
 from loadstone.store.files import hold_files
 from loadstone.store.mappings import FILES_AT_ONCE, when_crowded
 
-Indices: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
-Rows: TypeAlias = range | Indices
+type Indices = np.ndarray[Any, np.dtype[np.int64]]
+type Rows = range | Indices
 """Row numbers, all within bounds. A range always has a step of 1."""
 
 # Well below the 2 GB that one Arrow array of text can hold.
@@ -204,7 +202,7 @@ class Table:
     def _gather(self, rows: Indices) -> list[pa.RecordBatch]:
         try:
             return self._take(rows)
-        except (pa.ArrowInvalid, pa.ArrowCapacityError):  # These rows are far larger than the average.
+        except pa.ArrowInvalid, pa.ArrowCapacityError:  # These rows are far larger than the average.
             if len(rows) < 2:
                 raise
         half = len(rows) // 2

@@ -1,7 +1,5 @@
 """The description of a dataset's rows: groups of columns, each with its own table and its own selection of rows."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property

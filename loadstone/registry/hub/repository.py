@@ -1,7 +1,5 @@
 """One commit of a repository: its files and its card, from the cache wherever that cannot be stale."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
