@@ -340,6 +340,8 @@ def sum_lengths(batch):
             BATCHED,
             False,
         ),
+        (lambda batch: {"n": [*(len(ids) for ids in batch["ids"][::-1])]}, BATCHED, False),
+        (lambda batch: {"n": [*(len(ids) for ids in batch["ids"].copy())]}, BATCHED, False),
         (reassign_long, {}, False),
         (lambda row: {"n": len(row["ids"]), "all": repr(row["ids"])}, {}, False),
         (lambda row: {"n": len(row["ids"]), "all": repr(row.get("ids"))}, {}, False),

@@ -132,6 +132,8 @@ def _measures_each(code: CodeType, steps: list[Step], start: int, end: int) -> b
     if steps[end - 1].op == "STORE_SUBSCR":
         return False
     if steps[start - 1].op == "MAKE_FUNCTION" and isinstance(body := steps[start - 2].value, CodeType):
+        if next(step for step in steps[end:] if step.op != "GET_ITER") != ("CALL", 0):
+            return False
         code, steps = body, steps_of(body, labels=True)  # A generator expression, which loops over its argument.
         end = next(iter(_loads(steps, ".0")), len(steps) - 4) + 1
     loop, store, *_ = (step for step in steps[end:] if step.op not in _LOOP_SETUP)
