@@ -36,16 +36,21 @@ _CLASS_NOISE = frozenset({
 @lru_cache(4096)
 def code_digest(code: CodeType) -> bytes:
     """Leaves out the file, the line numbers and what the code is nested in."""
-    constants = [
-        [code_digest(item)] if isinstance(item, CodeType) else [repr(item)] if isinstance(item, slice) else item
-        for item in code.co_consts
-    ]
+    constants = list(map(_encodable, code.co_consts))
     body: object = code.co_code, constants
     if "__firstlineno__" in code.co_names:
         body = _without_first_line(code, constants)
     arguments = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags & ~CO_NESTED
     names = code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
     return xxh3_128_digest(encode((body, code.co_exceptiontable, arguments, names)))
+
+
+def _encodable(constant: object) -> object:
+    if isinstance(constant, tuple):  # Such as the index in `image[:, :3]`.
+        return tuple(map(_encodable, constant))
+    if isinstance(constant, CodeType):
+        return [code_digest(constant)]
+    return [repr(constant)] if isinstance(constant, slice) else constant
 
 
 def _without_first_line(code: CodeType, constants: list[Any]) -> list[object]:

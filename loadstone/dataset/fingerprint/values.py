@@ -9,7 +9,7 @@ import sys
 import types
 import typing
 import weakref
-from annotationlib import Format, ForwardRef, call_evaluate_function
+from annotationlib import Format, ForwardRef, call_evaluate_function, get_annotations
 from collections.abc import Callable, Iterator
 from enum import Enum
 from pathlib import PurePath
@@ -24,6 +24,9 @@ from loadstone.dataset.fingerprint.outside import Outside, PathFinder
 from loadstone.tasks.origins import is_users
 
 _BACKEND_NAMES = frozenset({"backend_tokenizer", "_tokenizer"})
+_ANNOTATION_READERS = frozenset(
+    {"__annotations__", "annotation", "get_annotations", "get_type_hints", "return_annotation"}
+)
 _DESCRIPTORS = (
     types.GetSetDescriptorType,
     types.MemberDescriptorType,
@@ -45,8 +48,9 @@ _PARTS: dict[type, Callable[[Any], list[object]]] = {
     weakref.ref: lambda reference: [reference()],
     memoryview: lambda view: [view.format, view.shape, xxh3_128_digest(view.tobytes())],
     ForwardRef: lambda reference: [reference.__forward_arg__],
-    typing.TypeAliasType: lambda alias: [call_evaluate_function(alias.evaluate_value, Format.FORWARDREF)],
-    typing.TypeVar: lambda variable: [variable.__name__],
+    typing.TypeAliasType: lambda alias: [_evaluated(alias.evaluate_value)],
+    typing.TypeVar: lambda variable: [variable.__name__, *map(_evaluated, _limits(variable))],
+    **dict.fromkeys((typing.ParamSpec, typing.TypeVarTuple), lambda variable: [variable.__name__]),
     **dict.fromkeys(map(type, ({}.keys(), {}.values(), {}.items())), lambda view: [list(view)]),
     **dict.fromkeys(_DESCRIPTORS, lambda member: [member.__objclass__, member.__name__]),
 }
@@ -55,6 +59,10 @@ _PARTS: dict[type, Callable[[Any], list[object]]] = {
 def digest(value: object, follow_paths: bool = True, paths_in: PathFinder | None = None) -> bytes:
     walk = _Walk(follow_paths)
     contents = hash_graph(value, walk.describe, walk.outside.texts.append)
+    # Type hints change often, and decide a value only for code that looks at them.
+    if walk.functions and walk.outside.names & _ANNOTATION_READERS:
+        hints = [get_annotations(function, format=Format.FORWARDREF) for function in walk.functions]
+        contents += hash_graph(hints, walk.describe, walk.outside.texts.append)
     walk.outside.opens_files &= follow_paths
     # Code that goes past a tokenizer to its backend sees what the last call left there.
     backends = digest(walk.backends) if walk.backends and walk.outside.names & _BACKEND_NAMES else b""
@@ -66,6 +74,7 @@ class _Walk:
         self._follow_paths = follow_paths
         self.outside = Outside()
         self.backends: list[object] = []
+        self.functions: list[types.FunctionType] = []
         self._rules: dict[type, Callable[[Any], Node | None]] = {
             list: self._sequence,
             tuple: self._sequence,
@@ -93,7 +102,7 @@ class _Walk:
             if name in HANDLERS:
                 return HANDLERS[name]
         rules: list[tuple[Any, Callable[[Any], Node | None]]] = [
-            (types.FunctionType, lambda value: code.describe_function(value, outside)),
+            (types.FunctionType, self._function),
             (type, lambda value: code.describe_class(value, outside)),
             (types.ModuleType, lambda value: code.describe_module(value, outside)),
             (types.BuiltinFunctionType, self._builtin),
@@ -104,6 +113,11 @@ class _Walk:
             ((io.IOBase, Iterator), _stream),
         ]
         return next((rule for base, rule in rules if issubclass(kind, base)), self._reduced)
+
+    def _function(self, function: types.FunctionType) -> Node:
+        if is_users(function.__module__):
+            self.functions.append(function)
+        return code.describe_function(function, self.outside)
 
     def _is_flat(self, items: Any) -> bool:
         """Plain values are encoded all at once."""
@@ -168,6 +182,14 @@ class _Walk:
         if module == "__main__" or not code.is_exported(value, module, name):
             raise Unstable(name)
         return self.outside.library(module, name)
+
+
+def _limits(variable: typing.TypeVar) -> tuple[Any, ...]:
+    return variable.evaluate_bound, variable.evaluate_constraints, variable.evaluate_default
+
+
+def _evaluated(evaluate: Any) -> object:
+    return evaluate and call_evaluate_function(evaluate, Format.FORWARDREF)
 
 
 def _named(state: object) -> object:
