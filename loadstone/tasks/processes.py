@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -34,7 +35,9 @@ def start(count: int, job: Job) -> Iterator[Pool]:
         except OSError as error:
             raise WorkerError(f"Cannot start workers: {error}. See that /dev/shm and TMPDIR have room.") from error
         try:
-            with _ctrl_c_put_off():
+            with _ctrl_c_put_off(), warnings.catch_warnings():
+                # Python warns of any other thread, and `can_fork` has looked for those that matter.
+                warnings.filterwarnings("ignore", ".* is multi-threaded, use of fork", DeprecationWarning)
                 executor.submit(int)  # This starts the workers.
             yield Pool(executor, mailbox, lambda: count)
         except BaseException:

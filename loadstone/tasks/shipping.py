@@ -1,7 +1,6 @@
 """Send a job to another interpreter. The user's code goes as it is loaded here, since a worker that imported it would
 get what is on its disk, or what it imported for an earlier job."""
 
-import functools
 import importlib
 import os
 import pickle
@@ -25,7 +24,6 @@ from loadstone.tasks.pickling import Pickler
 SETTINGS = ("LOADSTONE_MIRROR", "LOADSTONE_OFFLINE", "LOADSTONE_CONTACT")
 
 _registry_lock = threading.Lock()
-_LOCK, _REENTRANT_LOCK = type(threading.Lock()), type(threading.RLock())
 
 
 def dump(job: object, file: IO[bytes], buffers: str) -> None:
@@ -142,12 +140,6 @@ class _Pickler(Pickler):
         return {name: unsent.pop(name) for name in needed}
 
     def reducer_override(self, value: Any) -> Any:
-        if type(value) in (_LOCK, _REENTRANT_LOCK):
-            return _new_lock, (type(value) is _REENTRANT_LOCK,)
-        if isinstance(value, functools._lru_cache_wrapper) and is_users(value.__module__):
-            return _cached, (value.__wrapped__, value.cache_parameters())
-        if isinstance(value, functools.cached_property):
-            return functools.cached_property, (value.func,), {"attrname": value.attrname}
         if type(value) is ModuleType and _travels(value.__name__):
             self._unsent[value] = dict(vars(value))
             return _new_module, (value.__name__,), self._take_needed(value), None, None, _fill
@@ -161,8 +153,9 @@ class _Pickler(Pickler):
         found = reads(function.__code__)
         self._names |= found.names
         for use in found.uses:
-            if use.literal and {"environ", "getenv"}.intersection((use.name, *use.attributes)):
-                self.variables.add(use.literal)
+            if {"environ", "getenv"}.intersection((use.name, *use.attributes)):
+                # In `os.getenv("NAME", default=other)` and the like, the name is some string of the code.
+                self.variables.update([use.literal] if use.literal else filter(os.environ.__contains__, found.texts))
         for relative in found.imports:
             with suppress(ImportError):
                 name = resolve_name(relative, function.__globals__.get("__package__"))
@@ -173,11 +166,3 @@ class _Pickler(Pickler):
 
 def _new_module(name: str) -> ModuleType:
     return ModuleType(name)
-
-
-def _new_lock(reentrant: bool) -> object:
-    return threading.RLock() if reentrant else threading.Lock()
-
-
-def _cached(function: Any, parameters: dict[str, Any]) -> object:
-    return functools.lru_cache(**parameters)(function)

@@ -155,6 +155,35 @@ def test_a_spawned_worker_maps_rows_that_lie_in_memory(tmp_path):
     assert allocated < 10_000
 
 
+GUARDED = """
+import functools
+import numpy as np
+from torch.utils.data import ChainDataset, ConcatDataset, DataLoader
+from loadstone import Dataset
+
+if __name__ == "__main__":
+    @functools.cache
+    def twice(n):
+        return 2 * n
+
+    def double(rows):
+        return {"n": list(map(twice, rows["n"]))}
+
+    # Each of these would take an open file to the worker, and the fork server can pass only 252.
+    large = [Dataset.from_dict({"n": np.arange(1 << 17)}) for _ in range(260)]
+    streams = [Dataset.from_dict({"n": [n]}).to_iterable_dataset().map(double, batched=True) for n in range(260)]
+    joined = ConcatDataset([large[0].with_transform(double), *large[1:]])
+    print(*(row["n"] for row in DataLoader(joined, None, sampler=[3, -1], num_workers=1)))
+    print(sum(row["n"] for row in DataLoader(ChainDataset(streams), None, num_workers=1)))
+"""
+
+
+def test_many_datasets_and_a_function_under_the_main_guard_reach_a_worker(tmp_path):
+    (tmp_path / "job.py").write_text(GUARDED)
+    output = subprocess.run([sys.executable, "job.py"], cwd=tmp_path, stdout=subprocess.PIPE, check=True).stdout
+    assert list(map(int, output.split())) == [6, (1 << 17) - 1, 2 * sum(range(260))]
+
+
 def test_an_ordinary_pickle_of_rows_in_memory_holds_them():
     dataset = Dataset(pa.table({"n": np.arange(1 << 18)})).with_format("torch")
     assert len(pickled := pickle.dumps(dataset)) > 2 << 20

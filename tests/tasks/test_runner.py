@@ -126,6 +126,61 @@ def test_annotations_may_name_what_is_not_imported(runner):
     assert results(runner, namespace["f"], range(5)) == [0, 2, 4, 0, 2]
 
 
+HINTED = """
+import functools, typing
+
+type Tree[T] = T | list[Tree[T]] | Missing
+type Size = int
+Id = typing.NewType("Id", int)
+
+def logged[**P, R: Missing, *Rest](function: typing.Callable[P, R]):
+    def wrapper(*arguments: P.args, **more: tuple[*Rest]) -> R:
+        return function(*arguments)
+    return wrapper
+
+@functools.singledispatch
+def depth(tree: Tree[Size]):
+    return Id(0)
+
+@depth.register
+def _(tree: list):
+    return 1 + max(map(depth, tree))
+
+@logged
+def f(n: Size):
+    return depth([[n]] if n else n), Size.__value__("7")
+"""
+
+
+@on("spawn")
+def test_a_job_may_use_aliases_type_variables_and_dispatch(runner):
+    exec(HINTED, namespace := {"__name__": "__main__"})
+    assert results(runner, namespace["f"], range(2)) == [(0, 7), (2, 7)]
+
+
+@on("pool")
+def test_a_variable_that_is_read_with_a_default_is_sent(runner, monkeypatch):
+    assert results(runner, lambda _: os.getenv("COLOUR", default="none"), range(4)) == ["none"] * 4
+    monkeypatch.setenv("COLOUR", "red")
+    assert results(runner, lambda _: os.getenv("COLOUR", default="none"), range(4)) == ["red"] * 4
+
+
+@on("fork")
+def test_forking_beside_a_thread_warns_of_nothing(runner, recwarn):
+    with ThreadPoolExecutor(1) as threads:
+        threads.submit(int).result()
+        assert (results(runner, abs, [-1, -2]), recwarn.list) == ([1, 2], [])
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="needs lazy imports")
+@on("spawn")
+def test_a_lazy_import_that_fails_matters_only_where_it_is_used(runner):
+    exec("lazy import nowhere\nf = lambda n: nowhere.x if n > 1 else n", namespace := {"__name__": "__main__"})
+    assert results(runner, namespace["f"], range(2)) == [0, 1]
+    with pytest.raises(ImportError, match="nowhere"):
+        results(runner, namespace["f"], range(3))
+
+
 @pytest.mark.skipif(sys.version_info < (3, 15), reason="needs lazy imports")
 @on("spawn")
 def test_a_job_may_use_a_lazy_import(runner):

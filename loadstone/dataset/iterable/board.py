@@ -2,10 +2,8 @@
 
 import json
 import os
-import pickle
 import zlib
 from multiprocessing.context import get_spawning_popen
-from multiprocessing.reduction import ForkingPickler
 from multiprocessing.sharedctypes import RawArray
 from typing import Any
 
@@ -25,11 +23,7 @@ class Board:
         self._cells[_EPOCH] = epoch
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Only this pickler can share memory, and a stream within a user's function is pickled by another.
-        return Board, (self.epoch,), bytes(ForkingPickler.dumps(vars(self))) if get_spawning_popen() else None
-
-    def __setstate__(self, shared: bytes) -> None:
-        vars(self).update(pickle.loads(shared))
+        return Board, (self.epoch,), vars(self) if get_spawning_popen() else None
 
     @property
     def epoch(self) -> int:

@@ -4,7 +4,8 @@ import mmap
 import os
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from multiprocessing import context, reduction
 from typing import Any
 
@@ -12,12 +13,18 @@ import pyarrow as pa
 
 # Less is not worth an open file.
 SHARED_BYTES = 1 << 20
+# The fork server can hand a process about 250 open files in all.
+MAX_SHARED_FILES = 128
+
+_counts: weakref.WeakKeyDictionary[object, Iterator[int]] = weakref.WeakKeyDictionary()
 
 
 def worth_sharing(batches: Sequence[pa.RecordBatch]) -> bool:
     """Whether these are being pickled for a new process that can inherit a file, and are large."""
-    spawning = os.name == "posix" and context.get_spawning_popen() is not None
-    return spawning and sum(batch.get_total_buffer_size() for batch in batches) >= SHARED_BYTES
+    if os.name != "posix" or (process := context.get_spawning_popen()) is None:
+        return False
+    is_large = sum(batch.get_total_buffer_size() for batch in batches) >= SHARED_BYTES
+    return is_large and next(_counts.setdefault(process, count())) < MAX_SHARED_FILES
 
 
 class SharedBatches:
