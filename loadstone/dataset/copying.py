@@ -1,38 +1,63 @@
 """Copy what a user's code hands over. It may fill the same array again for its next row, as a CUDA graph does."""
 
+import copy
+from collections import UserDict, deque
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 SCALARS = frozenset({int, float, bool, str, bytes, type(None)})
+_PRESENT = SCALARS - {type(None)}
 
 
 def copied(value: Any, keep_graphs: bool = False) -> Any:
     """With its own lists, arrays, images and tensors, which hold neither a model's activations nor a larger tensor."""
     if (kind := type(value)) is list or kind is tuple:
-        return value[:] if _begins_plainly(value) else kind([copied(item, keep_graphs) for item in value])
+        return _copied_items(value, keep_graphs)
     if kind is dict:
         return {name: item if type(item) in SCALARS else copied(item, keep_graphs) for name, item in value.items()}
     if isinstance(value, np.ndarray):
         return value.copy("K")
     if hasattr(kind, "getbands"):
         return _copied_image(value)
-    return (value if keep_graphs else value.detach()).clone() if hasattr(kind, "detach") else value
+    if hasattr(kind, "detach"):
+        return (value if keep_graphs else value.detach()).clone()
+    if kind in SCALARS or not hasattr(kind, "__len__"):
+        return value
+    if isinstance(value, dict | UserDict):
+        twin = copy.copy(value)
+        dict.update(twin.data if isinstance(twin, UserDict) else twin, copied(dict(value), keep_graphs))
+        return twin
+    if kind.__name__ == "frozendict":
+        return kind(copied(dict(value), keep_graphs))
+    if isinstance(value, deque):
+        return deque(copied(list(value), keep_graphs), value.maxlen)
+    if isinstance(value, tuple) and hasattr(kind, "_make"):
+        return kind._make(copied(tuple(value), keep_graphs))
+    return value.copy() if isinstance(value, bytearray | set) or hasattr(kind, "iloc") else value
+
+
+def _copied_items(items: Any, keep_graphs: bool) -> Any:
+    """The first item speaks for all, as looking through all token ids would take longer than storing them."""
+    if not items or _is_fixed(first := items[0]):
+        return items[:]
+    with suppress(TypeError):  # A later item is of another kind.
+        if type(items) is type(first) is list and first and _is_fixed(first[0]):
+            return list(map(list.copy, items))
+        if type(items) is list and type(first) is dict and first and all(map(_is_fixed, first.values())):
+            return list(map(dict.copy, items))
+    return type(items)([item if type(item) in SCALARS else copied(item, keep_graphs) for item in items])
+
+
+def _is_fixed(value: Any) -> bool:
+    return type(value) in _PRESENT or (type(value) is tuple and _PRESENT.issuperset(map(type, value)))
 
 
 def _copied_image(image: Any) -> Any:
     """One that is not loaded has not been drawn on, and is stored as its file. A copy would also lose other frames."""
     if getattr(image, "tile", None) or getattr(image, "is_animated", False):
         return image
-    copy = image.copy()
-    copy.format = image.format
-    return copy
-
-
-def _begins_plainly(value: Any) -> bool:
-    """A list's first item speaks for it, as looking through all token ids would take longer than storing them."""
-    while (kind := type(value)) is list or kind is tuple:
-        if not value:
-            return False
-        value = value[0]
-    return all(map(_begins_plainly, value.values())) if kind is dict else value is not None and kind in SCALARS
+    twin = image.copy()
+    twin.format = image.format
+    return twin

@@ -1,6 +1,7 @@
 """Functions that run a model. tests/test_cuda.py has the same on a GPU."""
 
 import weakref
+from collections import OrderedDict, UserDict, deque, namedtuple
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -34,6 +35,30 @@ def test_a_function_may_fill_one_buffer_again(library, nest, assigns, batched, s
     rows = Dataset.from_dict({"n": range(20)})
     mapped = (rows.to_iterable_dataset() if streaming else rows).map(fill, batched=batched, batch_size=1)
     assert mapped.to_dict()["out"] == [nest([n, n]) for n in range(20)]
+
+
+@pytest.mark.parametrize("batched", [False, True], ids=["rows", "batches"])
+@pytest.mark.parametrize(
+    "nest",
+    [
+        lambda cells: cells,
+        lambda cells: [[0], cells, None],
+        lambda cells: [{"a": cells}],
+        lambda cells: OrderedDict(a=cells),
+        lambda cells: UserDict(a=cells),
+        lambda cells: deque([cells]),
+        lambda cells: namedtuple("Pair", "a b")(cells, cells),
+    ],
+)
+def test_a_function_may_fill_one_list_again(nest, batched):
+    cells = [0]
+
+    def fill(row):
+        cells[:] = row["n"] if batched else [row["n"]]
+        return {"out": [nest(cells)] if batched else nest(cells)}
+
+    mapped = Dataset.from_dict({"n": range(20)}).map(fill, batched=batched, batch_size=1)
+    assert mapped["out"] == Dataset.from_dict({"out": [nest([n]) for n in range(20)]})["out"][:]
 
 
 @pytest.mark.parametrize("kind", [Dataset, IterableDataset])

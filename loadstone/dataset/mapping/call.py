@@ -78,7 +78,7 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool, keep_objec
     results = called.results
     try:
         returned = map(function, *arguments, strict=False)
-        if call.batch_size or (watch and called.cells.may_change):
+        if (call.batch_size or watch) and called.cells.may_change:
             results.extend(_detached(returned, called.cells, keep_objects))
         else:
             results.extend(returned)
