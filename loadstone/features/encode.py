@@ -189,7 +189,7 @@ def by_key(rows: Sequence[Mapping[str, Any]], are_dicts: bool) -> tuple[Collecti
 
 
 def _from_numpy(values: np.ndarray[Any, Any]) -> pa.Array:
-    if values.dtype.kind in "US":  # Arrow would end each at its first NUL.
+    if values.dtype.kind in "UST":  # Arrow would end each at its first NUL.
         return from_values(values.tolist())
     try:
         array = pa.array(np.ascontiguousarray(values, values.dtype.newbyteorder("=")).reshape(-1))
@@ -213,7 +213,7 @@ def _from_objects(values: Sequence[Any], kinds: set[type], wanted: Feature | Non
         if (array := _from_arrays(arrays)) is not None:
             return array
         if kinds == {np.ndarray}:
-            return from_values(list(map(np.ndarray.tolist, values)), wanted, depth)
+            return from_values(list(map(_listed, values)), wanted, depth)
     bases = {next((base for base in _INFERRED if issubclass(kind, base)), None) for kind in kinds}
     if len(bases) == 1 and None not in bases:
         return _inferred(values)
@@ -226,7 +226,7 @@ def _from_objects(values: Sequence[Any], kinds: set[type], wanted: Feature | Non
 def _from_arrays(arrays: Sequence[np.ndarray[Any, Any]]) -> pa.Array | None:
     """Arrays that agree in all but their length keep their dtype, and never become Python numbers."""
     first = arrays[0]
-    if first.dtype.kind in "OUS":
+    if first.dtype.kind in "OUST":
         return None
     rows = arrays if first.ndim else [array[None] for array in arrays]
     try:
@@ -278,6 +278,8 @@ def _plain(value: Any) -> Any:
         return value.as_py()
     if isinstance(value, pa.Array | pa.ChunkedArray):
         return value.to_pylist()
+    if type(value) is np.ndarray or isinstance(value, np.generic):
+        return _listed(value)
     if hasattr(value, "tolist") and not isinstance(value, memoryview):
         return value.tolist()
     if isinstance(value, Mapping):
@@ -285,6 +287,13 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str):
         return str.__str__(value)
     return next((kind(value) for kind, bases in _BUILT_IN.items() if isinstance(value, bases)), value)
+
+
+def _listed(array: Any) -> Any:
+    """NumPy's own `tolist` makes integers of times in nanoseconds."""
+    if array.dtype.kind in "mM" and np.datetime_data(array.dtype)[0] == "ns":
+        return _from_numpy(np.asarray(array)[None]).to_pylist()[0]
+    return array.tolist()
 
 
 def _json(values: Sequence[Any]) -> pa.Array:

@@ -15,6 +15,13 @@ def test_from_list_keeps_keys_that_come_late():
     assert Dataset.from_list([{"a": 1}, {"b": [1.5]}])[:] == {"a": [1, None], "b": [None, [1.5]]}
 
 
+def test_arrays_that_do_not_join_keep_their_values():
+    times = [np.ones((1, 1), "M8[ns]"), np.ones((1, 2), "M8[ns]")]
+    dataset = Dataset.from_dict({"time": times, "text": [np.array(["a"], "T"), np.array(["b", "c"], "T")]})
+    time = pd.Timestamp(1)
+    assert dataset[:] == {"time": [[[time]], [[time, time]]], "text": [["a"], ["b", "c"]]}
+
+
 def test_declared_features_are_applied():
     dataset = Dataset.from_dict({"y": ["b", "a"], "n": [1, 2]}, {"n": Value("int8"), "y": ClassLabel(names=["a", "b"])})
     assert (dataset[:], dataset.data.schema.field("n").type) == ({"n": [1, 2], "y": [1, 0]}, "int8")
