@@ -14,8 +14,10 @@ class collector_paused(ContextDecorator):
         self._was_enabled: list[bool] = []
 
     def __enter__(self) -> None:
-        self._was_enabled.append(gc.isenabled())
-        gc.disable()
+        # Another thread may end its pause between these steps, and then this one must not leave the collector off.
+        if was_enabled := gc.isenabled():
+            gc.disable()
+        self._was_enabled.append(was_enabled)
 
     def __exit__(self, *_: object) -> None:
         if self._was_enabled.pop():
