@@ -78,6 +78,7 @@ def _environment(endpoint: str, output: Path) -> dict[str, str]:
         "HF_DATASETS_CACHE": str(output / "datasets"),
         "LOADSTONE_CACHE": str(output / "loadstone"),
         "HF_TOKEN": "",
+        "HF_HUB_ETAG_TIMEOUT": "10",
         **dict.fromkeys(("HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE", "HF_UPDATE_DOWNLOAD_COUNTS"), "0"),
         **dict.fromkeys(("HF_HUB_DISABLE_XET", "HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"), "1"),
     }
