@@ -15,7 +15,7 @@ from loadstone.features.embed import to_media
 from loadstone.features.encode import from_values
 from loadstone.features.media import Media, has_media
 from loadstone.features.misfit import Misfit
-from loadstone.features.nested import Lengths, fields_of, lists_of, nulls_of, rows_of_items, struct_of
+from loadstone.features.nested import Lengths, entries_of, fields_of, lists_of, nulls_of, rows_of_items, struct_of
 from loadstone.features.scalars import first_misfit, to_label, to_value, uuid_texts
 from loadstone.features.schema import feature_of
 from loadstone.features.spelling import Spelling
@@ -131,7 +131,7 @@ def _unwrapped(array: pa.Array) -> pa.Array:
     if isinstance(kind, pa.RunEndEncodedType):
         return _unwrapped(pc.run_end_decode(array))
     if isinstance(kind, pa.MapType):
-        return array.cast(pa.list_(pa.struct([("key", kind.key_type), ("value", kind.item_type)])))
+        return entries_of(array)
     return array.cast(pa.large_string()) if pa.types.is_string_view(kind) else array
 
 

@@ -26,6 +26,12 @@ def lists_of(items: pa.Array, lengths: Lengths, nulls: pa.Array | None, large: b
     )
 
 
+def entries_of(maps: pa.Array) -> pa.Array:
+    """Maps as lists of their keys and values. A cast would break any lists of nulls in them."""
+    entries = pa.StructArray.from_arrays(maps.values.flatten(), ["key", "value"])
+    return pa.Array.from_buffers(pa.list_(entries.type), len(maps), maps.buffers()[:2], -1, maps.offset, [entries])
+
+
 def struct_of(names: Iterable[str], field: Callable[[str], pa.Array], rows: int, nulls: pa.Array | None) -> pa.Array:
     fields = fields_of(names, field)
     if not fields:

@@ -359,3 +359,10 @@ def test_a_count_since_1970_in_the_wrong_unit_is_refused_at_once(tmp_path):
         load_dataset(path, features={"at": "timestamp[s]"})
     rows = load_dataset(path, split="train", features={"at": "timestamp[ms]"})
     assert rows[2] == {"at": datetime.datetime(2023, 11, 14, 22, 13, 20)}
+
+
+def test_maps_that_hold_lists_of_nulls(tmp_path):
+    maps = pa.array([[("a", [None] * 5)], None, [], [("b", [])]], pa.map_(pa.string(), pa.list_(pa.null())))
+    pq.write_table(pa.table({"m": maps}), path := tmp_path / "maps.parquet")
+    rows = load_dataset("parquet", data_files=str(path), split="train")
+    assert list(rows["m"]) == [[{"key": "a", "value": [None] * 5}], None, [], [{"key": "b", "value": []}]]

@@ -96,3 +96,10 @@ def test_the_parts_of_a_huge_list_keep_their_values_however_narrow(odd, wrap, mo
     rows, features = read(json.dumps(record))
     assert rows == [record]
     assert ("float64" if odd == 0.5 else "int64") in repr(features)
+
+
+@pytest.mark.parametrize("item", [[None] * 3, [[None] * 3], {"n": 1, "gaps": [None] * 3}])
+def test_a_huge_list_may_hold_lists_of_nulls(item, monkeypatch):
+    shrink_blocks(monkeypatch, 128)
+    record = {"value": [item] * 50}
+    assert rows_in(json.dumps(record)) == [record]

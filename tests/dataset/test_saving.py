@@ -393,3 +393,11 @@ def test_a_slice_of_arrays_with_nulls(tmp_path):
     whole = Dataset.from_dict({"grid": grids}, features={"grid": loadstone.Array2D((2, 2), "int32")})
     whole.select(range(2, 5)).save_to_disk(tmp_path)
     assert list(load_from_disk(tmp_path).select([2, 1, 0] * 9)["grid"]) == grids[4:1:-1] * 9
+
+
+def test_lists_of_nulls_beside_arrays(tmp_path):
+    nulls, grid = loadstone.List(loadstone.Value("null")), loadstone.Array2D((1, 2), "int32")
+    rows = [{"nulls": [None] * 3, "both": {"grid": [[n, 2]], "nulls": [None] * 4}} for n in range(2)]
+    dataset = Dataset.from_list(rows, features=loadstone.Features(nulls=nulls, both={"grid": grid, "nulls": nulls}))
+    dataset.save_to_disk(tmp_path / "saved")
+    assert load_from_disk(tmp_path / "saved").to_list() == dataset.to_hf().to_list() == rows

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from loadstone.features.dtypes import is_bytes, is_list, is_text
+from loadstone.features.nested import entries_of
 
 type Hashes = NDArray[np.uint64]
 type Mask = NDArray[np.bool_]
@@ -54,7 +55,7 @@ def _plain(array: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(kind):
         return _plain(array.dictionary_decode())
     if pa.types.is_map(kind):
-        return array.cast(pa.list_(pa.struct([kind.key_field, kind.item_field])))
+        return entries_of(array)
     if pa.types.is_string_view(kind) or pa.types.is_binary_view(kind):
         return array.cast(pa.large_string() if pa.types.is_string_view(kind) else pa.large_binary())
     return array

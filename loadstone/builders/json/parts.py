@@ -7,26 +7,22 @@ import pyarrow.compute as pc
 from loadstone.features import Feature, List, Value, arrow_type
 from loadstone.features.buffers import as_arrow, is_valid, numbers_of
 from loadstone.features.convert import convert
-from loadstone.features.nested import lists_of, struct_of
+from loadstone.features.nested import lists_of, nulls_of, struct_of
 
 _NUMBERS = (Value("int64"), Value("float64"))
 
 
 def narrowed(part: pa.Array) -> pa.Array:
-    """With its integers, at any depth, in as few bytes as hold them."""
-    return part.cast(_narrowest(part))
-
-
-def _narrowest(array: pa.Array) -> pa.DataType:
-    kind = array.type
+    """With its integers, at any depth, in as few bytes as hold them. One cast of it all would break lists of nulls."""
+    kind = part.type
     if type(kind) is pa.ListType:
-        return pa.list_(_narrowest(array.values))
+        return lists_of(narrowed(part.flatten()), _lengths(part), nulls_of(part))
     if type(kind) is pa.StructType:
-        return pa.struct((name, _narrowest(array.field(name))) for name in kind.names)
-    if kind != pa.int64() or array.null_count == len(array):
-        return kind
-    least, most = pc.min_max(array).as_py().values()
-    return pa.from_numpy_dtype(np.min_scalar_type(min(least, -most - 1, -1)))
+        return struct_of(kind.names, lambda name: narrowed(part.field(name)), len(part), nulls_of(part))
+    if kind != pa.int64() or part.null_count == len(part):
+        return part
+    least, most = pc.min_max(part).as_py().values()
+    return part.cast(pa.from_numpy_dtype(np.min_scalar_type(min(least, -most - 1, -1))))
 
 
 def concatenated(parts: list[pa.Array], feature: Feature) -> pa.Array:
@@ -42,7 +38,7 @@ def concatenated(parts: list[pa.Array], feature: Feature) -> pa.Array:
         return struct_of(feature, lambda name: concatenated(fields[name], feature[name]), count, nulls)
     if isinstance(feature, List) and kinds == {pa.ListType}:
         parts[:] = (part.cast(pa.list_(pa.null())) if part.type == pa.null() else part for part in parts)
-        lengths = np.concatenate([np.diff(numbers_of(part.offsets)) * is_valid(part) for part in parts])
+        lengths = np.concatenate(list(map(_lengths, parts)))
         parts[:] = (part.flatten() for part in parts)
         return lists_of(concatenated(parts, feature.feature), lengths, nulls)
     for at, part in enumerate(parts):
@@ -50,6 +46,10 @@ def concatenated(parts: list[pa.Array], feature: Feature) -> pa.Array:
     whole = parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
     parts.clear()
     return whole
+
+
+def _lengths(lists: pa.Array) -> np.ndarray:
+    return np.asarray(np.diff(numbers_of(lists.offsets)) * is_valid(lists))
 
 
 def _field(part: pa.Array, name: str) -> pa.Array:

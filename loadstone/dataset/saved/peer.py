@@ -10,7 +10,7 @@ from loadstone.dataset.core import DatasetCore
 from loadstone.dataset.folders import Folder
 from loadstone.dataset.saved import layout
 from loadstone.dataset.saved.files import ForeignFile, SavedFile, conformed
-from loadstone.dataset.saved.shards import peer_schema, write_shard
+from loadstone.dataset.saved.shards import for_peer, peer_schema, write_shard
 from loadstone.dataset.views.table import Block, InMemory, Segment, Table
 from loadstone.dataset.views.view import View
 from loadstone.errors import UsageError
@@ -101,7 +101,7 @@ class _Lender:
         if not any(segment.path for segment in view.segments):
             schema = peer_schema(view.features)
             # Only a reader turns the names of the extension types of `datasets` into those types.
-            batches = view.read().cast(schema).to_batches()
+            batches = for_peer(view.read(), schema).to_batches()
             schema = pa.ipc.read_schema(schema.serialize())
             batches = [pa.ipc.read_record_batch(batch.serialize(), schema) for batch in batches]
             return self._tables.InMemoryTable(pa.Table.from_batches(batches, schema))

@@ -15,7 +15,7 @@ from loadstone.dataset.saved.files import END_OF_STREAM, Shard
 from loadstone.dataset.views.table import InMemory
 from loadstone.dataset.views.view import MAX_READ_BYTES, Group, View
 from loadstone.errors import UsageError, brief
-from loadstone.features import ArrayND, Feature, Features, Json, LargeList, List, Value
+from loadstone.features import ArrayND, Feature, Features, Json, LargeList, List, Value, feature_of
 from loadstone.progress import Progress
 from loadstone.threads import ordered_map
 
@@ -27,6 +27,14 @@ SMALL_BATCH_BYTES = 1 << 18
 def peer_schema(features: Features) -> pa.Schema:
     """The schema that `datasets` has for these features. It differs from ours in Array2D to Array5D alone."""
     return pa.schema([_peer_field(name, feature) for name, feature in features.items()], features.arrow_schema.metadata)
+
+
+def for_peer(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """With its `peer_schema`. A cast of the table would break its lists of nulls."""
+    from loadstone.features.convert import convert_column
+
+    columns = map(convert_column, table.columns, map(feature_of, schema.types), strict=True)
+    return pa.Table.from_arrays(list(columns), schema=schema)
 
 
 def _peer_field(name: str, feature: Feature) -> pa.Field:
@@ -85,7 +93,7 @@ def write_shard(folder: Folder, name: str, view: View, rows: range, progress: Pr
     def encode(span: range) -> list[tuple[list[Any], str, int]]:
         table = view.read(span)
         if table.schema.types != schema.types:
-            table = table.cast(schema)
+            table = for_peer(table, schema)
         batches = table.to_batches()
         if len(batches) > 1 and view.row_bytes * len(span) < SMALL_BATCH_BYTES * len(batches):
             batches = table.combine_chunks().to_batches()
