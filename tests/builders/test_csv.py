@@ -167,6 +167,8 @@ def test_cells(load, data, options, rows):
         ("Trees, in May\n\nname,kind\noak,tall\n", {}, "skiprows=2"),
         ("a;1\nb;2\nc;3;4\n", {"header": None}, "sep=';'"),
         ("1,5;2,5\n3,5;4,5\n", {"header": None}, "sep=',' or sep=';'"),
+        ("a,b;x,c\nd,e;y\nf,g;z,h\n", {"column_names": ["p", "q", "r"]}, "sep=',' or sep=';'"),
+        ("1;Doe, A;\n2;Roe, B;\n", {"column_names": ["p", "q"]}, "sep=',' or sep=';'"),
         ('a;b\n1;"no" he said\n', {}, "line 2: .*quoting=3"),
         ("a,b\n1,2\n\n3,x\n", {"features": Features(a="int8", b="int8")}, "line 4, column 'b'.*'x'"),
         ("a\n1\n300\n", {"features": Features(a="int8")}, "line 3, column 'a'.*int8"),
@@ -382,6 +384,26 @@ def test_a_grid_of_numbers_is_typed_as_its_columns_are(small_blocks, monkeypatch
         monkeypatch.setattr(number_grid, "MIN_WIDTH", 4)
         assert chunks_or_error(data, options) == expected, data
     assert sum(map(bool, results)) > 100
+
+
+def test_a_grid_of_numbers_is_held_to_its_line_terminator(small_blocks, monkeypatch):
+    monkeypatch.setattr(number_grid, "MIN_WIDTH", 2)
+    data = "a,b\r" + "1,2\r" * 48 + "10,20\n" * 200
+    assert "line 50: '\\n' outside quotes" in chunks_or_error(data, {"lineterminator": "\r"})
+
+
+def test_short_rows_of_long_cells_are_padded_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr(cells, "MAX_CELLS", 1000)
+    data = ",".join(f"c{at}" for at in range(100)) + "\n" + f"{'a' * 200},{'b' * 200}\n" * 30
+    file = File("a.csv", "a.csv", partial(io.BytesIO, data.encode()))
+    assert [len(chunk.table) for chunk in CsvBuilder({"header": 0}).read_file(file)] == [10, 10, 10]
+
+
+@pytest.mark.parametrize("end", ["\\\r\n", "\\\n\n", "\\\\\r\n", "\\\r", "\\\n"])
+def test_a_short_row_keeps_an_escaped_line_end(load, end):
+    data = "a,b\n" + "x,y\n" * 4 + "p\\\r\nq\nr" + end
+    expected = list(csv.DictReader(io.StringIO(data + "\n", newline=""), escapechar="\\"))
+    assert load(data, escapechar="\\") == expected
 
 
 def written(rows, **dialect):

@@ -26,7 +26,7 @@ _INSTEAD = {
 class CsvBuilder(TableBuilder):
     """Reads separated text. A column is numbers or booleans only where that loses nothing."""
 
-    revision = 2
+    revision = 3
     options_schema: ClassVar[Mapping[str, Any]] = {
         "type": "object",
         "additionalProperties": False,

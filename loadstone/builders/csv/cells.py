@@ -71,7 +71,7 @@ class Cells:
 
     def _split(self, usual: int, width: int) -> list[pa.Array]:
         """The `_fitted` columns. Records without the usual number of cells are parsed apart and merged in."""
-        if columns := split_long_cells(self._data, self._dialect, usual):
+        if (columns := split_long_cells(self._data, self._dialect, usual)) and len(columns[0]) * width <= MAX_CELLS:
             return _fitted(columns, width)
         columns, odd = _parse(self._data, self._dialect, usual, self._skip_blank)
         count = len(columns[0]) + len(odd)
@@ -89,10 +89,17 @@ class Cells:
         places.insert(0, np.delete(np.arange(count), np.concatenate(places)))
         groups = [_fitted(columns, width)]
         for cells, rows in by_width.items():
-            data = "\n".join(row.text for row in rows).encode()
+            data = b"\n".join(self._text_of(row, count) for row in rows)
             groups.append(_fitted(_parse(data, self._dialect, cells, True)[0], width))
         order = as_arrow(np.concatenate(places).argsort(kind="stable"))
         return [pa.concat_arrays(pieces).take(order) for pieces in zip(*groups, strict=True)]
+
+    def _text_of(self, row: csv.InvalidRow, count: int) -> bytes:
+        """Arrow takes the line end off a row, even one that is escaped and so belongs to its last cell."""
+        text: bytes = row.text.encode()
+        if not (self._dialect.escape and self._dialect.ends_in_escape(text + b"\r")):
+            return text
+        return text + (self._data[-1:] if row.number == count and self._dialect.ends_in_escape(self._data) else b"\r")
 
     def _check_last_row(self, odd: list[csv.InvalidRow], count: int, width: int) -> None:
         last = odd[-1]

@@ -123,7 +123,12 @@ def _sniffed(head: bytes, usual: Dialect, headed: bool, named: int, file: File) 
     offered = [each for each, table in tables.items() if table]
     whole = [each for each in offered if tables[each] == samples[each] and _is_even(tables[each]) and each.fits(head)]
     if not headed:
-        return _only_table(head, {each: tables[each] for each in whole}, offered, usual, named, file)
+        # A table with short rows may still be the one that has a cell for each name.
+        fitting = [each for each in offered if _has_width(tables[each], named)]
+        if whole and fitting and not set(whole) & set(fitting):
+            raise _ambiguous([each for each in offered if each in whole + fitting], usual, file)
+        left = [each for each in whole if each in fitting] or whole
+        return _only_table(head, {each: tables[each] for each in left}, offered, usual, file)
     offered = whole or offered
     if offered in ([], [usual]):
         return usual
@@ -140,11 +145,10 @@ def _sniffed(head: bytes, usual: Dialect, headed: bool, named: int, file: File) 
 
 
 def _only_table(
-    head: bytes, whole: Mapping[Dialect, list[Record]], offered: list[Dialect], usual: Dialect, named: int, file: File
+    head: bytes, whole: Mapping[Dialect, list[Record]], offered: list[Dialect], usual: Dialect, file: File
 ) -> Dialect:
     """Without a header, `1,5;2,5` is as good a table by either mark. Only names or quotes can tell which is meant."""
-    left = [each for each, table in whole.items() if len(table[0].cells) == named] or list(whole)
-    left = [each for each in left if each.quotes_only_wrap(head[: whole[each][-1].end])] or left
+    left = [each for each, table in whole.items() if each.quotes_only_wrap(head[: table[-1].end])] or list(whole)
     if usual in left and usual.separator == "\t":
         return usual
     if len(left) == 1:
@@ -168,6 +172,11 @@ def _table_in(records: list[Record], headed: bool) -> list[Record]:
     width, count = (Counter(width for width in widths if width > 1).most_common(1) or [(0, 0)])[0]
     table = records[widths.index(width) :] if count >= min(2, len(records)) > 0 else []
     return table if 2 * count > len(table) and any(extent(record.cells) > 1 for record in table) else []
+
+
+def _has_width(records: list[Record], width: int) -> bool:
+    """Empty cells at the end may be columns, or come from a separator that ends each row."""
+    return max(extent(record.cells) for record in records) <= width <= max(len(record.cells) for record in records)
 
 
 def _is_even(records: list[Record]) -> bool:

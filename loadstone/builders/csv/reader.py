@@ -18,7 +18,7 @@ from loadstone.threads import ordered_map
 
 
 def read_csv(builder: TableBuilder, file: File) -> Iterator[Chunk]:
-    encoding = builder.options.get("encoding")
+    encoding, terminator = builder.options.get("encoding"), builder.options.get("lineterminator")
     # The second block is whole, so that a small file starts no threads.
     lines = without_lines(line_blocks(file, encoding, growth=16), skipped_rows(builder.options))
     head = _head(lines)
@@ -27,7 +27,7 @@ def read_csv(builder: TableBuilder, file: File) -> Iterator[Chunk]:
     columns = Columns(layout.header, builder, file)
 
     def split(block: Block) -> Iterator[Cells]:
-        if terminator := builder.options.get("lineterminator"):
+        if terminator:
             check_row_ends(block, terminator, layout.dialect, file, encoding)
         try:
             return iter([Cells(block, layout, builder, file)])
@@ -47,7 +47,7 @@ def read_csv(builder: TableBuilder, file: File) -> Iterator[Chunk]:
 
     first = next(pieces := split(next(blocks, Block(bytearray(), 0))))
     columns.learn_spelling(first.columns, layout.dialect.separator, first.locate)
-    is_plain = layout.dialect == Dialect(layout.dialect.separator) and layout.dialect.native
+    is_plain = layout.dialect == Dialect(layout.dialect.separator) and layout.dialect.native and terminator != "\r"
     may_be_numbers = is_plain and columns.takes_numbers and columns.spelling.decimal != ","
     yield from map(typed, chain([first], pieces))
     yield from chain.from_iterable(ordered_map(convert, blocks))
