@@ -23,8 +23,9 @@ from loadstone import (
 )
 from loadstone.builders.json import JsonBuilder
 from loadstone.dataset.combine import STRATEGIES
-from loadstone.dataset.iterable.pieces import START
+from loadstone.dataset.iterable.pieces import START, Piece
 from loadstone.dataset.iterable.stream import Reading, Share
+from loadstone.dataset.views.view import MAX_READ_BYTES
 from loadstone.errors import DataError, UsageError
 from tests.streaming.conftest import numbers, write_shards
 from tests.support.formats import plain as plainly
@@ -483,3 +484,12 @@ def test_the_small_files_that_settle_the_types_are_read_once_and_not_kept(tmp_pa
     next(iter(stream))
     write_shards(tmp_path, 4, 7)
     assert numbers(stream) == list(range(7))
+
+
+def test_the_pieces_of_a_very_wide_stream_stay_bounded():
+    piece = Piece.of(Dataset.from_dict({f"c{at}": [0.5] * 8 for at in range(2000)})._view)
+    size = 8
+    for _ in range(6):
+        size = piece.next_size(size)
+        piece = piece._replace(table=pa.table(dict.fromkeys(piece.features, pa.array([0.5] * size))))
+    assert MAX_READ_BYTES / 2 < size * 2000 * 8 <= MAX_READ_BYTES

@@ -12,7 +12,7 @@ from loadstone.dataset.operations.stacking import common_features, conformed
 from loadstone.dataset.views.many_rows import to_values
 from loadstone.dataset.views.packed_lists import is_packable, packed, unpacked
 from loadstone.dataset.views.table import Indices
-from loadstone.dataset.views.view import READ_BYTES, View
+from loadstone.dataset.views.view import MAX_READ_BYTES, READ_BYTES, View
 from loadstone.errors import DataError
 from loadstone.features import Features
 from loadstone.features.buffers import as_arrow
@@ -90,7 +90,7 @@ class Piece(NamedTuple):
     def next_size(self, size: int, budget: int = READ_BYTES) -> int:
         """How many rows to work on after `size` gave these: few at first, for a quick head, then `budget` bytes."""
         held = self.rows * sum(objects.row_bytes for objects in self.objects.values())
-        budget *= 1 + len(self.features) // COLUMNS_PER_BUDGET
+        budget = min(budget * (1 + len(self.features) // COLUMNS_PER_BUDGET), MAX_READ_BYTES)
         load = (self.table.nbytes + 1) / budget + held / OBJECTS_BYTES
         return max(1, min(8 * size, MAX_ROWS, int(size / load)))
 
