@@ -3,7 +3,6 @@
 import datetime
 import decimal
 import json
-import marshal
 from collections.abc import Callable, Collection, Mapping, Sequence, Set, ValuesView
 from contextlib import suppress
 from functools import reduce
@@ -21,6 +20,7 @@ from loadstone.features.infer import EXACT_IN_FLOAT, MAX_FIELDS
 from loadstone.features.media import STORAGE, EncodedImages, Image
 from loadstone.features.misfit import Misfit
 from loadstone.features.nested import lists_of, rows_of_items, struct_of
+from loadstone.features.number_lists import from_integer_lists, from_numbers
 from loadstone.features.types import Feature, FeatureType, Json, List, Value
 
 MAX_DEPTH = 60
@@ -30,10 +30,6 @@ _SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.boo
 _CONTAINERS = {list, tuple, dict}
 _LISTS = (Sequence, Set, ValuesView)
 _BUILT_IN: dict[type, Any] = {bytes: (bytes, bytearray, memoryview), list: _LISTS, int: int, float: float}
-_MARSHALLED = {
-    int: (b"i", np.dtype([("tag", "u1"), ("number", "<i4")]), np.int64),
-    float: (b"g", np.dtype([("tag", "u1"), ("number", "<f8")]), np.float64),
-}
 # A datetime is also a date, so it comes first.
 _INFERRED = (datetime.datetime, datetime.date, datetime.time, datetime.timedelta, decimal.Decimal)
 
@@ -65,7 +61,7 @@ def from_values(values: Sequence[Any], wanted: Feature | None = None, depth: int
     if isinstance(wanted, Value) and wanted.dtype.startswith("decimal"):
         # 1.1 stands for 1.1, and not for the binary fraction that is nearest to it.
         values = [repr(each) if type(each) is float else each for each in values]
-    if (array := _numbers(values)) is not None:
+    if (array := from_numbers(values)) is not None:
         return array
     found = set(map(type, values))
     if not (kinds := found - {type(None)}):
@@ -106,20 +102,6 @@ def _items_wanted(wanted: Feature | None) -> Feature | None:
     return {name: field.feature for name, field in wanted.items() if isinstance(field, List)}
 
 
-def _numbers(values: Sequence[Any]) -> pa.Array | None:
-    """Small integers alone, or floats alone. marshal checks their types and packs them in one pass."""
-    if type(values) is not list or not values or type(values[0]) not in _MARSHALLED:
-        return None
-    tag, packed, kind = _MARSHALLED[type(values[0])]
-    try:
-        data = marshal.dumps(values, 2)
-    except ValueError:
-        return None
-    if data[5 :: packed.itemsize] != tag * len(values):
-        return None
-    return as_arrow(np.frombuffer(data, packed, offset=5)["number"].astype(kind))
-
-
 def _scalars(values: Sequence[Any], kinds: set[type]) -> pa.Array:
     if kinds == {int, float} and not any(type(value) is int and abs(value) > EXACT_IN_FLOAT for value in values):
         kinds = {float}
@@ -138,33 +120,11 @@ def _scalars(values: Sequence[Any], kinds: set[type]) -> pa.Array:
 
 
 def _lists(values: Sequence[Any], item: Feature | None, depth: int) -> pa.Array:
-    if not isinstance(item, Json) and (array := _integer_lists(values)) is not None:
-        return array
     lengths = np.fromiter(map(len, values), np.int64, len(values))
+    if not isinstance(item, Json) and (array := from_integer_lists(values, lengths)) is not None:
+        return array
     with rows_of_items(lengths):
         return lists_of(from_values(reduce(iadd, values, []), item, depth + 1), lengths, None)
-
-
-def _integer_lists(values: Sequence[Any]) -> pa.Array | None:
-    """Token ids, several times faster than by any converter that must also refuse floats and booleans.
-
-    marshal writes a list's head, and each integer of 32 bits, as a tag and four bytes.
-    """
-    if not (values[0] and type(values[0][0]) is int):
-        return None
-    try:
-        data = marshal.dumps(list(values), 2)
-    except ValueError:
-        return None
-    lengths = np.fromiter(map(len, values), np.int64, len(values))
-    if len(data) != 5 * (1 + len(values) + lengths.sum()):
-        return None
-    records = np.frombuffer(data, _MARSHALLED[int][1])
-    is_item = records["tag"] == ord("i")
-    heads = np.cumsum(lengths + 1) - lengths
-    if np.count_nonzero(is_item) != lengths.sum() or not np.isin(records["tag"][heads], tuple(b"[(")).all():
-        return None
-    return lists_of(as_arrow(records["number"].astype(np.int64)[is_item]), lengths, None)
 
 
 def _structs(values: Sequence[Any], wanted: Feature | None, depth: int) -> pa.Array:

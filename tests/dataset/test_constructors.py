@@ -1,6 +1,7 @@
 import sqlite3
 from collections import Counter, defaultdict
 from contextlib import closing
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,19 @@ def test_rows_of_other_mappings_are_not_asked_for_keys_that_they_lack():
 def test_a_bad_value_after_nulls_is_named_by_its_row():
     with pytest.raises(DataError, match=r"Row 3, column 'x\.k'"):
         Dataset.from_dict({"x": [None, [{"k": "a"}, None], None, [None, {"k": "\ud800"}]]})
+
+
+@pytest.mark.parametrize("odd", [1, -1, 2**40, True, None, 1.0, "", [], b"1", Decimal(1)], ids=repr)
+def test_masks_keep_a_value_of_another_kind(odd):
+    masks = [[1] * (at % 40) + [0] * (at % 3) for at in range(1, 1200)]
+    masks[700][3] = odd
+    if isinstance(odd, bytes | Decimal):
+        with pytest.raises(DataError, match="Row 700"):
+            Dataset.from_dict({"mask": masks})
+        return
+    stored = Dataset.from_dict({"mask": masks})["mask"][:]
+    assert stored == masks
+    assert type(stored[700][3]) is type(odd)
 
 
 def test_frames():

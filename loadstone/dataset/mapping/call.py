@@ -21,6 +21,7 @@ from loadstone.features.media import has_media
 TABLE_FORMATS = ("arrow", "pandas", "polars")
 WHOLE_FORMATS = (*TABLE_FORMATS, "custom")
 MAX_CONCURRENT_CALLS = 1000
+_SCALARS_AND_LISTS = SCALARS | {list}
 
 
 class Call(NamedTuple):
@@ -79,7 +80,7 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool, keep_objec
     try:
         returned = map(function, *arguments, strict=False)
         if (call.batch_size or watch) and called.cells.may_change:
-            results.extend(_detached(returned, called.cells, keep_objects))
+            results.extend(_detached(returned, called.cells, count, keep_objects))
         else:
             results.extend(returned)
         if len(results) < count:
@@ -95,12 +96,14 @@ def call_on(call: Call, source: Input, rank: int | None, watch: bool, keep_objec
     return called
 
 
-def _detached(results: Iterable[Any], cells: Cells, keep_graphs: bool) -> Iterator[Any]:
+def _detached(results: Iterable[Any], cells: Cells, count: int, keep_graphs: bool) -> Iterator[Any]:
     """Each result, safe from the next call's filling the same dict, lists, arrays or tensors again."""
 
     def own(columns: Mapping[str, Any], at: int) -> dict[str, Any]:
+        # The last result's lists are encoded, and so copied, before the function is called again.
+        safe = _SCALARS_AND_LISTS if at == count - 1 and not keep_graphs else SCALARS
         return {
-            name: value if type(value) in SCALARS or cells.gave(name, at, value) else copied(value, keep_graphs)
+            name: value if type(value) in safe or cells.gave(name, at, value) else copied(value, keep_graphs)
             for name, value in columns.items()
         }
 
