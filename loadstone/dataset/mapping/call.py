@@ -109,12 +109,12 @@ def _detached(results: Iterable[Any], cells: Cells, count: int, keep_graphs: boo
 
     edits, are_scalars = cells.edits, SCALARS.issuperset
     for at, result in enumerate(results):
-        if at in edits and not are_scalars(map(type, edits[at].values())):
+        if not cells.has_only_scalar_edits and at in edits:
             edits[at].update(own(edits[at], at))
-        if type(result) is dict and are_scalars(map(type, result.values())):
-            yield result.copy()
-        elif type(result) is Row or result is None:
+        if type(result) is Row or result is None:
             yield result
+        elif type(result) is dict and are_scalars(map(type, result.values())):
+            yield result.copy()
         else:
             yield own(result, at) if isinstance(result, Mapping) else copied(result, keep_graphs)
 

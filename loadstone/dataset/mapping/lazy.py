@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from loadstone.dataset.copying import SCALARS
 from loadstone.dataset.formats import Format
 from loadstone.dataset.mapping.objects import Objects
 from loadstone.dataset.views.many_rows import to_values
@@ -39,6 +40,7 @@ class Cells(dict[str, Any]):
         self.names = dict.fromkeys(format.shown(source.features))
         self.edits: dict[int, dict[str, Any]] = {}
         """What was assigned to, or DELETED from, each unit."""
+        self.has_only_scalar_edits = True
         self.measured: frozenset[str] = frozenset()
         """The columns of lists for which anything of the same length will do."""
         self.may_change = True
@@ -177,6 +179,8 @@ class Row(MutableMapping[str, Any]):
         return value
 
     def __setitem__(self, name: str, value: Any) -> None:
+        if type(value) not in SCALARS:
+            self._cells.has_only_scalar_edits = False
         if self._edits is None:
             self._edits = self._cells.edits[self._at] = {name: value}
         else:
