@@ -91,6 +91,10 @@ def with_sums(ds: Any) -> Any:
     return ds.take(200).map(lambda row: {"sum": sum(row.values())}, load_from_cache_file=False)
 
 
+def by_label(ds: Any) -> Any:
+    return ds.sort("label", load_from_cache_file=False)
+
+
 def even_rows(ds: Any) -> Any:
     return ds.filter(lambda row: row["id"] % 2 == 0, load_from_cache_file=False)
 
@@ -120,7 +124,7 @@ SHAPES: dict[str, tuple[Callable[[], pa.Table], int, Any, dict[str, Callable[[An
     "after ten transforms": (partial(passages, 20_000), 1, transformed, {"iterate": list, "map": with_a_column}),
     "500 pieces": (partial(passages, 5000), 1, in_pieces, {"to_list": lambda ds: ds.to_list(), "filter": even_rows}),
     "100 rows": (partial(passages, 100), 1, None, {"iterate": list, "map": with_a_column}),
-    "10,000,000 rows": (partial(table, 10**7), 4, None, {"sort": lambda ds: ds.sort("label")}),
+    "10,000,000 rows": (partial(table, 10**7), 4, None, {"sort": by_label}),
 }
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence, Set, Values
 from contextlib import suppress
 from functools import reduce
 from itertools import chain, compress, repeat
-from operator import iadd, is_, is_not, itemgetter
+from operator import attrgetter, iadd, is_, is_not, itemgetter
 from typing import Any
 
 import numpy as np
@@ -173,7 +173,8 @@ def _from_objects(values: Sequence[Any], kinds: set[type], wanted: Feature | Non
         if (array := _from_arrays(arrays)) is not None:
             return array
         if kinds == {np.ndarray}:
-            return from_values(list(map(_listed, values)), wanted, depth)
+            listed = np.ndarray.tolist if set(map(attrgetter("dtype"), values)) == {np.dtype(object)} else _listed
+            return from_values(list(map(listed, values)), wanted, depth)
     bases = {next((base for base in _INFERRED if issubclass(kind, base)), None) for kind in kinds}
     if len(bases) == 1 and None not in bases:
         return _inferred(values)

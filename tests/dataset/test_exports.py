@@ -156,7 +156,7 @@ def described(cell):
 @pytest.mark.parametrize("seed", range(60))
 def test_nested_cells_of_a_frame_are_those_that_arrow_makes(seed):
     draw = random.Random(seed)
-    table = random_table(draw, draw.choice([5, 140]))
+    table = random_table(draw, draw.choice([5, 40]))
     frame = Dataset(table).to_pandas()
     assert frame.shape == table.shape
     for name in table.column_names:

@@ -101,7 +101,8 @@ class PandasFormatter(ArrowFormatter):
             self._from_blocks = require("pandas.api.internals").create_dataframe_from_blocks
 
     def batch(self, table: pa.Table) -> Any:
-        return self._frame(self._arrays(table), len(table))
+        with collector_paused():
+            return self._frame(self._arrays(table), len(table))
 
     def column(self, table: pa.Table) -> Any:
         [array] = self._arrays(table)
@@ -123,7 +124,6 @@ class PandasFormatter(ArrowFormatter):
         placed = list(zip(blocks, self._places, strict=True))
         return self._from_blocks(_stacked(placed) if len(placed) > _MOST_BLOCKS else placed, index, self._names.view())
 
-    @collector_paused()
     def _arrays(self, table: pa.Table) -> list[Any]:
         return [make(column) for make, column in zip(self._array_makers, table.columns, strict=True)]
 

@@ -2,25 +2,23 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loadstone.dataset.views.many_rows import to_values, zip_rows
+from loadstone.dataset.views.many_rows import to_values
 from loadstone.extras import require
 from loadstone.features import Feature, arrow_type
 from loadstone.features.buffers import as_numpy, is_valid
 from loadstone.features.dtypes import is_list, is_number, is_text
-from loadstone.features.offsets import rebased
 from loadstone.features.types import decoder_of
 
 pandas = require("pandas")
 
-# Arrow is slow at making dicts, but fewer than this are not worth taking apart.
-_MANY_ROWS = 128
+# Going through a Series takes a while, and gains only by sharing the texts that repeat.
+_MANY_ROWS = 4096
 
 
 def converter_of(feature: Feature) -> Callable[[pa.ChunkedArray], Any]:
@@ -36,7 +34,7 @@ def _converter_of_type(kind: pa.DataType) -> Callable[[pa.ChunkedArray], Any]:
         return text.__from_arrow__  # type: ignore[no-any-return]
     if is_number(kind):
         return partial(_numbers, np.dtype(kind.to_pandas_dtype()))
-    return partial(_nested, "struct<" in str(kind)) if _is_plain(kind) and pa.types.is_nested(kind) else _others
+    return partial(_nested, "string" in str(kind)) if pa.types.is_nested(kind) and _is_plain(kind) else _others
 
 
 def _numbers(dtype: np.dtype, column: pa.ChunkedArray) -> Any:
@@ -53,10 +51,9 @@ def _numbers(dtype: np.dtype, column: pa.ChunkedArray) -> Any:
     return numbers
 
 
-def _nested(has_structs: bool, column: pa.ChunkedArray) -> Any:
-    if (len(column) < _MANY_ROWS or not has_structs) and all(map(_lacks_no_number, column.chunks)):
-        return column.to_numpy()
-    return pandas.arrays.ArrowExtensionArray(column) if _is_blurred(column) else _cells(column)
+def _nested(has_texts: bool, column: pa.ChunkedArray) -> Any:
+    is_quick = (len(column) < _MANY_ROWS or not has_texts) and all(map(_lacks_no_number, column.chunks))
+    return column.to_numpy() if is_quick else _others(column)
 
 
 def _others(column: pa.ChunkedArray) -> Any:
@@ -64,25 +61,7 @@ def _others(column: pa.ChunkedArray) -> Any:
         return pandas.arrays.ArrowExtensionArray(column)
     series = column.to_pandas(integer_object_nulls=True)
     is_numpy = isinstance(series.dtype, np.dtype) and series.dtype.kind not in "mM"
-    return series.to_numpy(copy=True) if is_numpy else series.array
-
-
-def _cells(column: pa.ChunkedArray) -> np.ndarray:
-    """What Arrow makes: arrays for lists, dicts for structs, and None for nulls."""
-    kind, length = column.type, len(column)
-    if is_text(kind) or pa.types.is_null(kind):
-        return np.fromiter(column.to_pylist(), object, length)
-    if column.null_count:
-        cells = np.empty(length, object)
-        cells[np.concatenate(list(map(is_valid, column.chunks)))] = _cells(rebased(column).drop_null())
-        return cells
-    if pa.types.is_struct(kind):
-        fields = {name: _cells(field).tolist() for name, field in zip(kind.names, column.flatten(), strict=True)}
-        return np.fromiter(zip_rows(fields, length), object, length)
-    if not is_list(kind):
-        return np.asarray(column.to_numpy())
-    items, ends = _cells(pc.list_flatten(column)), pc.list_value_length(column).to_numpy().cumsum().tolist()
-    return np.fromiter([items[start:stop] for start, stop in pairwise([0, *ends])], object, length)
+    return np.require(series.array, requirements="W") if is_numpy else series.array
 
 
 def _is_plain(kind: pa.DataType) -> bool:

@@ -18,6 +18,7 @@ from loadstone.features.buffers import as_arrow, is_valid, numbers_of, spans
 FEW_ROWS = 30_000
 HEAD_ROWS = 4096
 _SAMPLE_ROWS = 256
+_FEW_LABELS = 32
 _WORD = 8
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -26,8 +27,12 @@ def unique(view: View) -> list[Any]:
     [(name, feature)] = view.features.items()
     if pa.types.is_nested(kind := arrow_type(feature)) or isinstance(kind, pa.BaseExtensionType):
         raise UsageError(f"unique needs a column of plain values, and {name!r} is {feature!r}.")
-    if len(view) > FEW_ROWS and _is_worth_sketching(view.read(range(_SAMPLE_ROWS)).column(0)):
-        return _of_rare_repeats(view.read().column(0))
+    if len(view) > FEW_ROWS:
+        sample = view.read(range(_SAMPLE_ROWS)).column(0)
+        if _is_worth_sketching(sample):
+            return _of_rare_repeats(view.read().column(0))
+        if len(labels := sample.unique()) < _FEW_LABELS and _has_every_integer(labels, view):
+            return to_values(labels, feature)
     return to_values(distinct(view), feature)
 
 
