@@ -7,16 +7,25 @@ from typing import Any
 
 import numpy as np
 
+from loadstone.errors import LimitError
+
 SCALARS = frozenset({int, float, bool, str, bytes, type(None)})
 _PRESENT = SCALARS - {type(None)}
 
 
 def copied(value: Any, keep_graphs: bool = False) -> Any:
     """With its own lists, arrays, images and tensors, which hold neither a model's activations nor a larger tensor."""
+    try:
+        return _copied(value, keep_graphs)
+    except RecursionError:
+        raise LimitError("A value holds itself, or is nested too deeply to be stored. Return a flatter one.") from None
+
+
+def _copied(value: Any, keep_graphs: bool) -> Any:
     if (kind := type(value)) is list or kind is tuple:
         return _copied_items(value, keep_graphs)
     if kind is dict:
-        return {name: item if type(item) in SCALARS else copied(item, keep_graphs) for name, item in value.items()}
+        return {name: item if type(item) in SCALARS else _copied(item, keep_graphs) for name, item in value.items()}
     if isinstance(value, np.ndarray):
         return value.copy("K")
     if hasattr(kind, "getbands"):
@@ -27,14 +36,14 @@ def copied(value: Any, keep_graphs: bool = False) -> Any:
         return value
     if isinstance(value, dict | UserDict):
         twin = copy.copy(value)
-        dict.update(twin.data if isinstance(twin, UserDict) else twin, copied(dict(value), keep_graphs))
+        dict.update(twin.data if isinstance(twin, UserDict) else twin, _copied(dict(value), keep_graphs))
         return twin
     if kind.__name__ == "frozendict":
-        return kind(copied(dict(value), keep_graphs))
+        return kind(_copied(dict(value), keep_graphs))
     if isinstance(value, deque):
-        return deque(copied(list(value), keep_graphs), value.maxlen)
+        return deque(_copied(list(value), keep_graphs), value.maxlen)
     if isinstance(value, tuple) and hasattr(kind, "_make"):
-        return kind._make(copied(tuple(value), keep_graphs))
+        return kind._make(_copied(tuple(value), keep_graphs))
     return value.copy() if isinstance(value, bytearray | set) or hasattr(kind, "iloc") else value
 
 
@@ -47,7 +56,7 @@ def _copied_items(items: Any, keep_graphs: bool) -> Any:
             return list(map(list.copy, items))
         if type(items) is list and type(first) is dict and first and all(map(_is_fixed, first.values())):
             return list(map(dict.copy, items))
-    return type(items)([item if type(item) in SCALARS else copied(item, keep_graphs) for item in items])
+    return type(items)([item if type(item) in SCALARS else _copied(item, keep_graphs) for item in items])
 
 
 def _is_fixed(value: Any) -> bool:

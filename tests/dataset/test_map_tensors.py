@@ -10,6 +10,7 @@ import torch
 
 from loadstone import Dataset, IterableDataset
 from loadstone.dataset.fingerprint.modes import torch_modes, working_in
+from loadstone.errors import LimitError
 
 NESTINGS = {
     "bare": lambda value: value,
@@ -89,6 +90,17 @@ def test_columns_that_are_handed_back_stay_as_stored(format, batched):
     rows = Dataset.from_dict({"x": [[0.1, None], [0.2, 0.3]]}).with_format(format)
     mapped = rows.map(lambda row: {**row, "y": row["x"] * 2}, batched=batched)
     assert mapped.to_dict()["x"] == [[0.1, None], [0.2, 0.3]]
+
+
+@pytest.mark.parametrize("kind", [list, dict])
+def test_a_result_that_holds_itself_is_refused(kind):
+    def cyclic(_):
+        value = kind()
+        value.append(value) if kind is list else value.update(again=value)
+        return {"value": value}
+
+    with pytest.raises(LimitError, match="nested"):
+        Dataset.from_dict({"n": range(3)}).map(cyclic)
 
 
 def test_tensors_of_eight_bits():
