@@ -6,8 +6,8 @@ from html import escape
 from pathlib import Path
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
-TICKS = (0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500)
-LOWEST = 0.25
+TICKS = (0.5, 1, 2, 5, 10, 20, 50, 100, 200, 1000)
+LOWEST, HIGHEST = 0.25, 1500
 LEFT, WIDTH, LINE = 270, 820, 22
 MET, MISSED, INK = "#2a7f62", "#c9711a", "#333"
 
@@ -23,7 +23,7 @@ def rows() -> list[tuple[str, float, list[float]]]:
 
 
 def across(ratio: float) -> float:
-    return round(LEFT + (WIDTH - LEFT - 20) * math.log(ratio / LOWEST) / math.log(TICKS[-1] / LOWEST), 1)
+    return round(LEFT + (WIDTH - LEFT - 20) * math.log(ratio / LOWEST) / math.log(HIGHEST / LOWEST), 1)
 
 
 def label(x: float, y: float, text: str, anchor: str) -> str:

@@ -82,6 +82,8 @@ UNTUNED: dict[str, tuple[str, int, int, int, Callable[[Any], Any]]] = {
     "300 CSV files of 10 rows": ("csv", 300, 10, 3, iter),
     "CSV of 500 columns": ("csv", 1, 2000, 500, iter),
     "CSV of 500 columns, ten transforms": ("csv", 1, 2000, 500, stacked),
+    "CSV of 500 columns and 200 rows": ("csv", 1, 200, 500, iter),
+    "the first row of 100 JSON files of 10 rows": ("json", 100, 10, 3, lambda stream: stream.take(1)),
     "Parquet, batches of one row": ("parquet", 1, 5000, 10, one_by_one),
 }
 
@@ -106,6 +108,15 @@ def cases(folder: Path) -> Iterator[Case]:
         runs = {"loadstone": partial(read, loadstone), "datasets": partial(read, datasets)}
         write = partial(_write_files, builder, place, files, rows, columns)
         yield Case(name, runs, 1, before=write, repeats=3)
+    runs = {library.__name__: partial(_generated, library) for library in (loadstone, datasets)}
+    yield Case("a generator in 200 shards of 5 rows", runs, 1)
+
+
+def _generated(library: Any) -> list[dict[str, int]]:
+    def rows(shards: list[int]) -> Iterator[dict[str, int]]:
+        yield from ({"id": 5 * shard + at} for shard in shards for at in range(5))
+
+    return list(library.IterableDataset.from_generator(rows, gen_kwargs={"shards": list(range(200))}))
 
 
 def _write_files(builder: str, folder: Path, files: int, rows: int, columns: int) -> None:
