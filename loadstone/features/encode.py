@@ -173,7 +173,8 @@ def _from_objects(values: Sequence[Any], kinds: set[type], wanted: Feature | Non
         if (array := _from_arrays(arrays)) is not None:
             return array
         if kinds == {np.ndarray}:
-            listed = np.ndarray.tolist if set(map(attrgetter("dtype"), values)) == {np.dtype(object)} else _listed
+            are_objects = set(map(attrgetter("dtype"), values)) == {np.dtype(object)}
+            listed: Callable[[Any], Any] = np.ndarray.tolist if are_objects else _listed
             return from_values(list(map(listed, values)), wanted, depth)
     bases = {next((base for base in _INFERRED if issubclass(kind, base)), None) for kind in kinds}
     if len(bases) == 1 and None not in bases:
