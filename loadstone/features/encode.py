@@ -174,7 +174,7 @@ def _from_objects(values: Sequence[Any], kinds: set[type], wanted: Feature | Non
             return array
         if kinds == {np.ndarray}:
             are_objects = set(map(attrgetter("dtype"), values)) == {np.dtype(object)}
-            listed: Callable[[Any], Any] = np.ndarray.tolist if are_objects else _listed
+            listed: Any = np.ndarray.tolist if are_objects else _listed
             return from_values(list(map(listed, values)), wanted, depth)
     bases = {next((base for base in _INFERRED if issubclass(kind, base)), None) for kind in kinds}
     if len(bases) == 1 and None not in bases:
